@@ -1,0 +1,58 @@
+"""What an SE²Net is made of."""
+
+import math
+from dataclasses import dataclass, fields
+
+import timm
+
+from se2net.errors import SE2NetError
+
+STRIDE = 4  # the stages run at a quarter of the input size
+VIT_PATCH = 14
+
+
+@dataclass(frozen=True)
+class Config:
+    """The defaults are Table 1 of the paper."""
+
+    backbone: str  # a timm name: a CNN with five scales, or a DINOv2 ViT
+    size: int = 300  # side of the square input
+    stages: int = 3  # T
+    edge_branch: bool = True  # False is the region-only ablation of Figure 5
+    feature_width: int = 256  # channels of L and of H
+    first_width: int = 256  # stage 1: its three 3×3 layers
+    first_hidden: int = 512  # stage 1: its 1×1 layer
+    later_width: int = 128
+    later_kernel: int = 7
+    fusion_width: int = 64
+    subpixel: int = 1  # a stage predicts subpixel × subpixel values per cell; 4 is full resolution
+    context_blocks: int = 0  # self-attention blocks on a CNN's coarsest scale
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            least = 0 if field.name == "context_blocks" else 1
+            if type(value) is not field.type or (field.type is int and value < least):
+                raise SE2NetError(f"{field.name} cannot be {value!r}")
+        # A name with a source prefix, such as "hf-hub:", would let a checkpoint start a download.
+        if ":" in self.backbone or not timm.is_model(self.backbone):
+            raise SE2NetError(f"backbone {self.backbone!r} is not a timm model")
+        if self.stages > 5:
+            raise SE2NetError(f"stages must be 1 to 5, not {self.stages}")
+        if self.later_kernel % 2 == 0:
+            raise SE2NetError(f"later_kernel must be odd, not {self.later_kernel}")
+        if self.size % self.size_step:
+            raise SE2NetError(f"size must be a multiple of {self.size_step}, not {self.size}")
+
+    @property
+    def is_vit(self) -> bool:
+        return self.backbone.startswith("vit")
+
+    @property
+    def size_step(self) -> int:
+        """Every input side is a multiple of this."""
+        return math.lcm(STRIDE, VIT_PATCH) if self.is_vit else STRIDE
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        return ("edge", "region") if self.edge_branch else ("region",)
