@@ -1,0 +1,28 @@
+"""SE²Net: salient object detection that shows its work.
+
+>>> se2net.load().predict("photo.jpg").cutout().save("cutout.png")
+"""
+
+import os
+from typing import TYPE_CHECKING
+
+from se2net.errors import SE2NetError
+from se2net.locate import DEFAULT_MODEL, locate
+
+if TYPE_CHECKING:
+    from se2net.detector import Detector
+
+__all__ = ["SE2NetError", "load"]
+
+
+def load(model: str | os.PathLike[str] = DEFAULT_MODEL, device: str | None = None) -> "Detector":
+    """Load a shipped model, a checkpoint file or a Hugging Face repo id.
+
+    `device` is "cpu", "cuda", "cuda:1", "mps" and so on. By default it is the best one present.
+    """
+    path = locate(model)
+    # Imported here, since torch takes seconds and `se2net --help` does not need it.
+    from se2net.detector import Detector
+    from se2net.model import checkpoint
+
+    return Detector(checkpoint.load(path), device)

@@ -1,0 +1,3 @@
+from se2net.cli import main
+
+main()
