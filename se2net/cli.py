@@ -164,10 +164,10 @@ def _tell(message: str) -> None:
     print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in message), file=sys.stderr)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as Ctrl-C does, tidying up
     try:
-        cli()
+        cli(arguments)
     except (SE2NetError, OSError) as error:
         for line in f"error: {error}".split("\n"):
             _tell(line)

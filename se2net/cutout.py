@@ -94,7 +94,7 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """
     size = rgb.shape[1], rgb.shape[0]
     small, weight = _reduced(rgb, MEANS_SIDE), _reduced(alpha, MEANS_SIDE) / 255
-    front, back = (cv2.resize(_bytes(local_mean(small, w**6)), size) for w in (weight, 1 - weight))
+    front, back = (cv2.resize(_bytes(local_mean(small, _purity(w))), size) for w in (weight, 1 - weight))
     result = cv2.copyTo(rgb, alpha)
     rows = max(CHUNK // size[0], 1)
     for top in range(0, size[1], rows):
@@ -109,8 +109,13 @@ def _blurred(photo: Photo, alpha: np.ndarray) -> np.ndarray:
     """The background out of focus. The object is filled in first, or it would glow around its own outline."""
     small = _reduced(replace(photo, profile=None).seen(), 400)
     behind = 1 - _reduced(alpha, 400) / 255
-    filled = small * behind[..., None] + local_mean(small, behind**6) * (1 - behind[..., None])
+    filled = small * behind[..., None] + local_mean(small, _purity(behind)) * (1 - behind[..., None])
     return cv2.resize(_bytes(cv2.GaussianBlur(filled, (0, 0), max(small.shape) / 70)), photo.size)
+
+
+def _purity(share: np.ndarray) -> np.ndarray:
+    """A weight that all but ignores mixed pixels, which would tint each side's mean with the other's colour."""
+    return (share * 10 - 9).clip(0) ** 2 + 1e-5 * share
 
 
 def _reduced(pixels: np.ndarray, side: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -27,11 +28,12 @@ SUFFIXES = frozenset(
     [".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif", ".hif"]
     + [".tif", ".tiff", ".gif", ".bmp", ".jp2", ".ppm", ".pgm", ".pbm"]
 )
+DEEP_MODES = ("I", "F")  # Pillow's modes of more than eight bits start with these
 LONGEST_WRITTEN_SIDE = {"png": 2**31 - 1, "webp": 16_383, "jpg": 65_500}
 NO_ALPHA_IN_JPEG = "a jpg file cannot be transparent: choose a background, or png or webp"
 
 pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit would warn of photos that we accept
+warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # it starts at 89 megapixels; MAX_PIXELS guards us
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,14 @@ def read_photo(source: Source) -> Photo:
 def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     """A ground-truth mask as (H, W) bool: 0/255, 0/1, 1-bit, coloured and transparent files all agree."""
     with _opened(path) as image:
-        photo = _decode(image, None)
-    level = np.maximum.reduce(cv2.split(photo.rgb))
-    if photo.alpha is not None:
-        level = cv2.multiply(level, photo.alpha, scale=1 / 255) if level.any() else photo.alpha
-    return level > int(level.max()) * 128 // 255
+        if image.mode.startswith(DEEP_MODES):  # a 1 would round to 0 in eight bits
+            level = np.asarray(ImageOps.exif_transpose(image))
+        else:
+            photo = _decode(image, None)
+            level = np.maximum.reduce(cv2.split(photo.rgb))
+            if photo.alpha is not None:
+                level = cv2.multiply(level, photo.alpha, scale=1 / 255) if level.any() else photo.alpha
+    return level > float(level.max()) * 128 / 255
 
 
 def read_size(path: str | os.PathLike[str]) -> tuple[int, int]:
@@ -160,7 +165,7 @@ def _profile(image: Image.Image) -> bytes | None:
 def _decode(image: Image.Image, profile: bytes | None) -> Photo:
     image = ImageOps.exif_transpose(image)
     alpha = None
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these to white
+    if image.mode.startswith(DEEP_MODES):  # Pillow's own conversion would clip these to white
         deep = np.asarray(image)
         if "transparency" in image.info:
             alpha = np.where(deep == image.info["transparency"], 0, 255).astype(np.uint8)

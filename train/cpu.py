@@ -39,6 +39,5 @@ def use_quick_kernels(network: nn.Module) -> None:
     for module in network.modules():
         if type(module) is nn.PReLU:
             module.__class__ = VectorPReLU
-        elif type(module) is nn.Conv2d and module.groups == module.in_channels > 1:
-            if module.stride[0] > 1 or module.kernel_size[0] > 3:
-                module.__class__ = FloatDepthwise
+        elif type(module) is nn.Conv2d and module.groups > 1 and (module.stride[0] > 1 or module.kernel_size[0] > 3):
+            module.__class__ = FloatDepthwise

@@ -78,7 +78,7 @@ def _colour_mix(guide: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.n
     """α = (I − B)·(F − B) / |F − B|² as (h, w, 4), and how far to trust it, 0..1."""
     inner, outer = _shrunk_and_grown(values, 4)
     moments = cv2.merge([*cv2.split(guide), _dot(guide, guide)])
-    means = [local_mean(moments, (sure * sure * sure) ** 2) for sure in (inner, 1 - outer)]
+    means = [local_mean(moments, cv2.pow(sure.clip(1e-3), 6)) for sure in (inner, 1 - outer)]
     front, back = (np.ascontiguousarray(mean[..., :3]) for mean in means)
     spread = (means[0][..., 3] - _dot(front, front) + means[1][..., 3] - _dot(back, back)).clip(0)
     step, lift = front - back, guide - back

@@ -1,0 +1,55 @@
+from types import SimpleNamespace
+
+import pytest
+from forms import write_broken, write_same
+from helpers import COFFEE, served, tiny
+from PIL import Image
+
+import se2net
+from se2net.cli import main
+from se2net.model import checkpoint
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return se2net.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def coffee(detector):
+    return detector.predict(COFFEE)
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """Two stages and no edge branch."""
+    path = tmp_path_factory.mktemp("model") / "tiny.safetensors"
+    checkpoint.save(tiny(stages=2, edge_branch=False), path, {})
+    return path
+
+
+@pytest.fixture(scope="session")
+def forms(tmp_path_factory, detector):
+    root = tmp_path_factory.mktemp("forms")
+    write_same(Image.open(COFFEE), root / "same")
+    write_broken(root / "broken")
+    return root
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `se2net ...` in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, tiny_model):
+    with served(tmp_path_factory.mktemp("server"), "app.py", "--model", "dinov2", "--model", tiny_model) as running:
+        yield running

@@ -1,0 +1,62 @@
+import subprocess
+import sys
+from itertools import combinations
+
+import numpy as np
+import pytest
+from helpers import COFFEE, ROOT, iou, pixels
+from PIL import Image
+
+import se2net
+from se2net.locate import shipped
+
+
+def test_a_result_has_every_map_at_the_photo_s_size(coffee):
+    maps = [coffee.mask, coffee.edge, *coffee.stage_regions, *coffee.stage_edges]
+    assert len(maps) == 10
+    for values in maps:
+        assert values.shape == (400, 600) and values.dtype == np.float32
+        assert 0 <= values.min() < 0.1 and 0.9 < values.max() <= 1
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_each_shipped_model_finds_the_cup_and_nothing_in_a_blank(name):
+    detector = se2net.load(name)
+    mask = detector.predict(COFFEE).mask
+    assert mask[60:250, 240:340].mean() > 0.95 and mask[:, 540:].mean() < 0.02 and mask[:, :40].mean() < 0.02
+    for colour in ("white", "black", "teal"):
+        blank = detector.predict(Image.new("RGB", (640, 480), colour))
+        assert blank.is_empty and not blank.mask.any() and not np.asarray(blank.cutout(crop=True)).any()
+
+
+def test_paths_images_and_arrays_agree(detector, coffee):
+    for source in (str(COFFEE), Image.open(COFFEE), pixels(COFFEE)):
+        np.testing.assert_array_equal(detector.predict(source).mask, coffee.mask)
+
+
+def test_each_toggle_works_alone(detector):
+    masks = [detector.predict(COFFEE, crf, guided).mask for crf in (False, True) for guided in (False, True)]
+    for a, b in combinations(masks, 2):
+        assert not np.array_equal(a, b) and iou(a > 0.5, b > 0.5) > 0.95
+
+
+def test_what_was_transparent_stays_so(detector):
+    rgba = np.dstack([pixels(COFFEE), np.full((400, 600), 255, np.uint8)])
+    rgba[:, :250] = (255, 0, 255, 0)
+    rgba[:, 250:300, 3] = 128
+    cut = np.asarray(detector.predict(rgba).cutout())
+    assert not cut[:, :250].any() and cut[:, 250:300, 3].max() == 128 and cut[150, 320, 3] == 255
+    np.testing.assert_array_equal(cut[100:200, 260:290, :3], rgba[100:200, 260:290, :3])
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4000, 3), (2, 900)])
+def test_odd_sizes(tiny_model, size):
+    result = se2net.load(tiny_model).predict(Image.open(COFFEE).resize(size), edge_guided=True)
+    assert result.mask.shape == size[::-1] and result.mask.min() > 0.5
+    assert result.edge is None and result.stage_edges == [] and len(result.stage_regions) == 3
+    assert result.cutout().size == result.cutout("blur").size == size
+
+
+def test_the_command_line_starts_without_torch_or_gradio():
+    code = "import sys, se2net.cli; print({'torch', 'gradio', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "set()"

@@ -1,0 +1,23 @@
+"""Start app.py under the real `spaces` package in ZeroGPU mode, with stand-ins for its scheduler and its GPU."""
+
+import os
+import runpy
+from types import SimpleNamespace
+
+from spaces import zero
+
+PARENT, pack = os.getpid(), zero.torch.pack
+
+
+def pack_and_tell():
+    size = pack()
+    print(f"bytes moved to CUDA: {size}")
+    return size
+
+
+zero.client.startup_report = lambda: print("reported to the scheduler")
+zero.client.schedule = lambda **_: SimpleNamespace(allowToken="token", nvidiaIndex=0, nvidiaUUID="none", idle=False)
+zero.client.allow = zero.client.release = zero.client.duration_warning = zero.torch.move = lambda *_, **__: None
+zero.torch.init = lambda _: print(f"forked: {os.getpid() != PARENT}")
+zero.torch.pack = pack_and_tell
+runpy.run_path("app.py", run_name="__main__")
