@@ -53,7 +53,7 @@ def _resolve(background: Background) -> Photo | Colour | str | None:
 def cut_out(photo: Photo, mask: np.ndarray, style: Style) -> Photo:
     """The result keeps the photo's colour profile. Where its alpha is 0, its colour is 0."""
     alpha = _alpha(mask, style.threshold)
-    window = np.s_[:, :]
+    window: tuple[slice, slice] = np.s_[:, :]
     if style.crop and alpha.any():
         x, y, width, height = cv2.boundingRect(alpha)
         window = np.s_[y : y + height, x : x + width]

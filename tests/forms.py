@@ -53,7 +53,7 @@ def write_same(photo, out):
     photo.quantize(256).save(out / "palette.png")
     photo.save(out / "animated.gif", save_all=True, append_images=[Image.new("RGB", photo.size)])
     photo.save(out / "really-a-png.jpg", "PNG")
-    photo.save(out / "фото 【1】 é.bmp")
+    photo.save(out / "фото 【1】 é #2%20&.bmp")
 
 
 def png_that_claims(width, height):

@@ -69,7 +69,7 @@ def write_discs(root, count):
 
 @contextmanager
 def served(folder, *arguments, cwd=ROOT, env=None):
-    """A server in its own process. It must end with no traceback in its log, and leave no files."""
+    """A server in its own process. It must end with no crash in its log, and leave no files."""
     log, temp = folder / "server.log", folder / "temp"
     temp.mkdir()
     env = os.environ | {"GRADIO_TEMP_DIR": str(temp), "PYTHONUNBUFFERED": "1"} | (env or {})
@@ -87,5 +87,6 @@ def served(folder, *arguments, cwd=ROOT, env=None):
             process.wait(60)
         finally:
             process.kill()
-    assert "Traceback" not in log.read_text(), log.read_text()
+    refusals = log.read_text().count("\ngradio.exceptions.Error: ")  # Gradio logs its own checks of an API call
+    assert log.read_text().count("Traceback") == refusals, log.read_text()
     assert not list(temp.glob("se2net-*"))

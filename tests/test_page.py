@@ -146,7 +146,7 @@ def test_examples_paste_and_the_webcam_each_run_it(visit):
     page.get_by_label("Paste from clipboard").click()
     expect(page.locator("#result")).to_contain_text("Nothing salient")
     assert shown(page, CUTOUT).shape == (77, 123, 4)
-    page.locator("#examples button").first.click()
+    page.get_by_role("button", name="astronaut.jpg").press("Enter")
     expect(page.locator("#result")).to_contain_text("512×512")
     clear(page)
     page.get_by_label("Capture from camera").click()
@@ -158,13 +158,27 @@ def test_examples_paste_and_the_webcam_each_run_it(visit):
 
 def test_photos_that_a_browser_cannot_show(visit, forms, coffee):
     page = visit()
-    for name in ("iphone.HEIC", "turned.tiff", "exif7.jpg", "фото 【1】 é.bmp"):
+    for name in ("iphone.HEIC", "turned.tiff", "exif7.jpg", "фото 【1】 é #2%20&.bmp"):
         add(page, forms / "same" / name)
         expect(page.locator(CUTOUT)).to_be_visible()
         assert iou(shown(page, CUTOUT)[..., 3] > 127, coffee.mask > 0.5) > 0.95
         page.wait_for_function("document.querySelector('#photo img').naturalWidth == 600")
         clear(page)
         expect(page.locator("#result")).to_contain_text("Add a photo")
+
+
+def test_a_dropped_file_that_the_browser_has_no_type_for(visit, forms):
+    page = visit()
+    files = page.evaluate_handle(
+        """bytes => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([Uint8Array.from(atob(bytes), c => c.charCodeAt(0))], "iphone.HEIC"));
+            return transfer;
+        }""",
+        base64.b64encode((forms / "same/iphone.HEIC").read_bytes()).decode(),
+    )
+    page.locator("#photo").get_by_text("Drop Image Here").dispatch_event("drop", {"dataTransfer": files})
+    expect(page.locator(CUTOUT)).to_be_visible()
 
 
 def test_a_broken_file_is_named_with_its_cause(visit, forms):

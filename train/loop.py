@@ -62,7 +62,7 @@ def fit(
         state.save_state(out / state.FILE, run, network, bare_optimiser)
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, disable=not main, speed_estimate_period=600) as bar:
-        task = bar.add_task("starting", total=1, completed=run.progress(run.step))
+        task = bar.add_task("starting", total=1)
         started, saved_at = time.monotonic() - run.seconds, run.seconds
         while (progress := run.progress(run.step)) < 1:
             set_rates(bare_optimiser, recipe, run.step, run.step * recipe.batch // len(training), progress)

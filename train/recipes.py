@@ -42,6 +42,7 @@ class Recipe:
         """With each "name=value" applied, where the name is a field of the recipe or of its config."""
         own: dict[str, Any] = {}
         config: dict[str, Any] = {}
+        known: dict[str, tuple[object, dict[str, Any]]]
         known = {f.name: (type(getattr(self, f.name)), own) for f in fields(self) if f.name != "config"}
         known |= {f.name: (f.type, config) for f in fields(Config)}
         for setting in settings:

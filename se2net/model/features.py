@@ -32,9 +32,11 @@ class Context(nn.Module):
 class PyramidFeatures(nn.Module):
     """L from a CNN's first three scales, H from the next two."""
 
+    backbone: Any
+
     def __init__(self, config: Config, pretrained: bool) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(
+        self.backbone = timm.create_model(
             config.backbone, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3, 4)
         )
         channels = self.backbone.feature_info.channels()
@@ -55,9 +57,11 @@ class PyramidFeatures(nn.Module):
 class TransformerFeatures(nn.Module):
     """A ViT has one scale: L is a small conv stem plus an early block, H is three later blocks."""
 
+    backbone: Any
+
     def __init__(self, config: Config, pretrained: bool) -> None:
         super().__init__()
-        self.backbone: Any = timm.create_model(
+        self.backbone = timm.create_model(
             config.backbone, pretrained=pretrained, img_size=config.size, dynamic_img_size=True
         )
         width, depth = self.backbone.embed_dim, len(self.backbone.blocks)

@@ -1,13 +1,33 @@
 """A trained network, rebuilt to run quickly. There is one way for each kind of device."""
 
 import copy
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from se2net.model.layers import Unit
 from se2net.model.network import SE2Net
+
+M = TypeVar("M", bound=nn.Module)
+
+# Our block and timm's in which a batch norm runs straight after the convolution that is declared before it.
+CONV_THEN_NORM = ("Unit", "Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct")
+
+
+def tuned(network: SE2Net, device: torch.device) -> SE2Net:
+    """A copy for inference on `device`: batch norm folded, activations in place, channels last, int8 in a ViT."""
+    network = copy.deepcopy(network).cpu().eval().requires_grad_(False)
+    for module in list(network.modules()):
+        if type(module).__name__ in CONV_THEN_NORM:
+            _fold_batch_norms(module)
+    _swap(network, nn.PReLU, lambda prelu: nn.LeakyReLU(prelu.weight.item(), inplace=True))
+    # PyTorch's quick int8 product needs AVX-512 VNNI.
+    if device.type == "cpu" and network.config.is_vit and torch.cpu._is_vnni_supported():
+        _swap(network.features.backbone.blocks, nn.Linear, Int8Linear)
+    return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
 
 
 class Int8Linear(nn.Module):
@@ -31,34 +51,19 @@ class Int8Linear(nn.Module):
 
 
 def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scale = rows.abs().amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
-    return (rows * scale.reciprocal()).round_().to(torch.int8), scale
+    work = rows.abs()
+    scale = work.amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
+    return torch.mul(rows, scale.reciprocal(), out=work).round_().to(torch.int8), scale
 
 
-def tuned(network: SE2Net, device: torch.device) -> SE2Net:
-    """A copy for inference on `device`: batch norm folded, channels last, and int8 or half precision."""
-    network = copy.deepcopy(network).cpu().eval().requires_grad_(False)
-    for module in list(network.modules()):
-        _fold_batch_norm(module)
-    # Without AVX-512 VNNI, PyTorch's int8 product is slower than its float32 one.
-    if device.type == "cpu" and network.config.is_vit and torch.cpu._is_vnni_supported():
-        for module in list(network.features.backbone.blocks.modules()):
-            for name, child in module.named_children():
-                if isinstance(child, nn.Linear):
-                    setattr(module, name, Int8Linear(child))
-    return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
-
-
-def _fold_batch_norm(module: nn.Module) -> None:
-    """Fold each batch norm into the convolution that is declared, and so runs, just before it."""
-    if not (isinstance(module, Unit) or type(module).__name__ in _CONV_THEN_NORM):
-        return
-    children = list(module.named_children())
-    for (conv_name, conv), (norm_name, norm) in zip(children, children[1:], strict=False):
+def _fold_batch_norms(block: nn.Module) -> None:
+    for (conv_name, conv), (norm_name, norm) in pairwise(list(block.named_children())):
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-            setattr(module, conv_name, fuse_conv_bn_eval(conv, norm))
-            setattr(module, norm_name, getattr(norm, "act", nn.Identity()))  # timm's norms hold their activation
+            setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
+            setattr(block, norm_name, getattr(norm, "act", nn.Identity()))  # timm's norms hold their activation
 
 
-# timm's blocks of which that is true.
-_CONV_THEN_NORM = ("Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct")
+def _swap(root: nn.Module, kind: type[M], replacement: Callable[[M], nn.Module]) -> None:
+    for name, module in list(root.named_modules()):
+        if isinstance(module, kind):
+            root.set_submodule(name, replacement(module))

@@ -26,7 +26,7 @@ def edge_guided(region: np.ndarray, edge: np.ndarray, box: int = 5, threshold: f
         if count > 2:  # label 0 is the line
             salient = np.bincount(parts[region[window] > 0.5], minlength=count)
             wins = 2 * salient > np.bincount(parts.ravel())  # Eq. 10: η > 1, so a tie is background
-            voted[window] = np.where(parts > 0, wins[parts], region[window])
+            voted[window] = np.where(parts > 0, wins[parts.astype(int)], region[window])
             boxes.append(window)
     return Vote(voted, line, boxes)
 

@@ -33,9 +33,8 @@ def upsample(values: np.ndarray, photo: Photo) -> np.ndarray:
     for y, x in product(range(0, height, TILE), range(0, width, TILE)):
         rgb = photo.rgb[y : y + TILE, x : x + TILE]
         to_small = np.array([[sx, 0, (x + 0.5) * sx - 0.5], [0, sy, (y + 0.5) * sy - 0.5]])
-        how = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
         if unsure[int(y * sy) : int((y + TILE) * sy) + 1, int(x * sx) : int((x + TILE) * sx) + 1].any():
-            safe, fine, share = (cv2.warpAffine(model, to_small, rgb.shape[1::-1], **how) for model in models)
+            safe, fine, share = (_sample(model, to_small, rgb.shape[1::-1]) for model in models)
             colour = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA) / np.float32(255)  # the fourth channel is 1
             safe, fine = (_dot(model, colour).clip(0, 1) for model in (safe, fine))
             result[y : y + TILE, x : x + TILE] = safe + share * (fine - safe)
@@ -87,6 +86,11 @@ def _colour_mix(guide: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.n
     misfit = cv2.blur(_dot(lift, lift) - _dot(lift, slopes) ** 2 * apart, (3, 3)).clip(0)  # a third colour
     doubt = 0.02 + 10 * (spread + 4 * misfit)
     return cv2.merge([*cv2.split(slopes), -_dot(slopes, back)]), apart**2 / (apart**2 + doubt**2)
+
+
+def _sample(model: np.ndarray, to_small: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(model, to_small, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _steeper(model: np.ndarray, gain: float) -> np.ndarray:

@@ -53,7 +53,7 @@ def lay_out(models: list[str], steps: list[str]) -> Parts:
 
 def upload(**options: Any) -> gr.Image:
     """An image input that hands over the file unopened, so that `read_photo` alone judges and decodes it."""
-    image = gr.Image(type="filepath", image_mode=None, format="png", **options)
+    image = gr.Image(type="filepath", image_mode=None, format="png", elem_classes="se-upload", **options)
     decode = image.preprocess  # still needed for an API caller's base64
     # Set on the instance, because Gradio writes a .pyi file beside any subclass of a component.
     image.preprocess = lambda payload: payload.path if payload and payload.path else decode(payload)  # type: ignore[method-assign]

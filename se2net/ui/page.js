@@ -7,15 +7,27 @@ window.se2net = (() => {
   let aimed = null; // where the person last pointed the magnifier, on this photo
 
   // Whatever order answers arrive in, a panel is visible only beside the photo that it was made from.
-  // Returns whether an earlier photo has just gone.
-  function expect(path) {
-    const earlier = photo;
-    photo = path ?? "";
-    aimed = null;
-    const other = `.se-panel:not([data-photo="${CSS.escape(photo)}"])`;
-    const words = photo ? "Working…" : "";
-    stale.textContent = `${other} > * { visibility: hidden } ${other}::after { content: "${words}" }`;
-    return earlier !== "" && earlier !== photo;
+  function followPhoto() {
+    const shown = document.querySelector("#photo img");
+    if (!shown?.src.startsWith("data:")) {
+      const path = decodeURIComponent(shown?.src.split("/file=")[1] ?? "");
+      if (path !== photo) {
+        [photo, aimed] = [path, null];
+        const other = `.se-panel:not([data-photo="${CSS.escape(photo)}"])`;
+        stale.textContent = `${other} > * { visibility: hidden } ${other}::after { content: "Working…" }`;
+      }
+    }
+    // Most browsers cannot show HEIC or TIFF, so such a photo borrows the preview that the server made.
+    const preview = document.querySelector(`#result [data-photo="${CSS.escape(photo)}"] .se-left`);
+    if (preview && shown?.complete && !shown.naturalWidth && shown.src !== preview.src) shown.src = preview.src;
+  }
+
+  // Whether a photo has just gone, as against the first one arriving.
+  let hadPhoto = false;
+  function replaced(file) {
+    const had = hadPhoto;
+    hadPhoto = Boolean(file);
+    return had;
   }
 
   function save(file) {
@@ -40,6 +52,8 @@ window.se2net = (() => {
 
   // A redrawn panel gets back its wipe's position and its magnifier's.
   function restore() {
+    followPhoto();
+    for (const example of all("#examples img[alt='']")) example.alt = example.src.split("/").pop();
     for (const slider of all(".se-wipe input")) {
       slider.value = parseFloat(slider.closest(".se-host").style.getPropertyValue("--at") || 50);
     }
@@ -52,10 +66,6 @@ window.se2net = (() => {
         if (loupe.firstChild.src !== src) loupe.firstChild.src = src;
       }
     }
-    // Most browsers cannot show HEIC or TIFF, so such a photo borrows the preview that the server made.
-    const shown = document.querySelector("#photo img");
-    const preview = document.querySelector(`#result [data-photo="${CSS.escape(photo)}"] .se-left`);
-    if (preview && shown?.complete && !shown.naturalWidth && shown.src !== preview.src) shown.src = preview.src;
   }
 
   document.addEventListener("input", ({ target }) => {
@@ -80,11 +90,33 @@ window.se2net = (() => {
     restore();
   });
 
+  // Gradio takes only files that the browser calls images, and on Windows and Linux a HEIC is not one.
+  // The server judges a file by its contents, so every file is passed on to it.
+  const isImage = (file) => file.type.startsWith("image/");
+  function asImages(files) {
+    const transfer = new DataTransfer();
+    for (const file of files) {
+      transfer.items.add(isImage(file) ? file : new File([file], file.name, { type: "image/unknown" }));
+    }
+    return transfer;
+  }
+  const onUpload = (type, listener) =>
+    document.addEventListener(type, (event) => event.target.closest(".se-upload") && listener(event), true);
+  onUpload("click", ({ target }) => target.type === "file" && (target.accept = "image/*,.heic,.heif,.hif"));
+  onUpload("change", ({ target }) => target.files && (target.files = asImages(target.files).files));
+  onUpload("drop", (event) => {
+    if ([...event.dataTransfer.files].every(isImage)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    const dataTransfer = asImages(event.dataTransfer.files);
+    event.target.dispatchEvent(new DragEvent("drop", { bubbles: true, cancelable: true, dataTransfer }));
+  });
+
   document.addEventListener("error", restore, true);
   new MutationObserver(restore).observe(document.documentElement, {
     subtree: true,
     childList: true,
     attributeFilter: ["src"],
   });
-  return { expect, save, busy };
+  return { replaced, save, busy };
 })();

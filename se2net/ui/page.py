@@ -71,7 +71,7 @@ def _wire_panels(studio: Studio, parts: Parts) -> None:
         triggers, show, set(parts.controls.values()), list(parts.panels.values()), trigger_mode="always_last", **QUIET
     )
     photo, truth = parts.controls["photo"], parts.controls["truth"]
-    leaves_with_its_photo = "(photo, truth) => [se2net.expect(photo?.path) ? null : truth]"
+    leaves_with_its_photo = "(photo, truth) => [se2net.replaced(photo) ? null : truth]"
     photo.change(None, [photo, truth], truth, js=leaves_with_its_photo, **QUIET)
     for name, tab in parts.tabs.items():
         tab.select(None, None, parts.controls["tab"], js=f"() => '{name}'", **QUIET)

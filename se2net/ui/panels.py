@@ -102,7 +102,10 @@ def refinement(studio: Studio, choices: Choices, look: Look) -> str:
     loupes = (
         f'<figure><div class="se-loupe" data-of="{name}"><img alt="{caption}"></div>'
         f"<figcaption>{caption}</figcaption></figure>"
-        for name, caption in (("Region before CRF", "Fusion, magnified"), ("Boxes and flips", "Boxes, magnified"))
+        for name, caption in (
+            (f"Region {'after' if CRF in refined.regions else 'before'} CRF", "Region, magnified"),
+            ("Boxes and flips", "Boxes, magnified"),
+        )
     )
     line = tile(source(pictures.line_on_photo(vote.line, look.small.seen()), True), "Thinned edge", action="aim")
     boxes = tile(source(pictures.boxes(before, vote), True), "Boxes and flips", action="aim")

@@ -1,0 +1,47 @@
+"""Time the page in headless Chromium, on 12-megapixel photos."""
+
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+
+import typer
+from playwright.sync_api import sync_playwright
+
+from benchmarks.common import server, write_photo
+
+GRID = "[...document.querySelectorAll('#stages img')].filter(image => image.complete).length == 8"
+CHANGED = (
+    "old => { const image = document.querySelector('#result .se-right'); return image.src != old && image.complete }"
+)
+
+
+def main(rounds: int = 5) -> None:
+    seconds = defaultdict(list)
+    with tempfile.TemporaryDirectory() as temp, server(Path(temp)) as (url, _), sync_playwright() as playwright:
+        flags = ["--disable-background-networking"]
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        for _ in range(rounds):
+            photo = write_photo(Path(temp, "photo.jpg"), (4000, 3000))
+            page.goto(url)
+            page.wait_for_selector("#examples img")
+            time.sleep(1)
+            start = time.perf_counter()
+            page.set_input_files("#photo input[type=file]", photo)
+            page.wait_for_function(GRID)
+            seconds["upload to the stage grid"].append(time.perf_counter() - start)
+            for name, state in (("Edge-guided", "on"), ("CRF", "off"), ("Edge-guided", "off"), ("CRF", "on")):
+                old, box = page.get_attribute("#result .se-right", "src"), page.get_by_role("checkbox", name=name)
+                time.sleep(1)
+                start = time.perf_counter()
+                box.click(force=True)
+                page.wait_for_function(CHANGED, arg=old)
+                seconds[f"{name} {state}"].append(time.perf_counter() - start)
+    for name, times in seconds.items():
+        print(f"{name:28} median {median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
+
+
+if __name__ == "__main__":
+    typer.run(main)
