@@ -1,6 +1,6 @@
 """SE²Net: salient object detection that shows its work.
 
->>> se2net.load().predict("photo.jpg").cutout().save("cutout.png")
+>>> se2net.load().predict("photo.jpg").save("cutout.png")
 """
 
 import os

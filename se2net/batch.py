@@ -45,17 +45,18 @@ def find_photos(inputs: Iterable[Path], out: Path, recursive: bool) -> dict[Path
     return dict(found.values())
 
 
-def plan(folders: dict[Path, Path], output: Output, ours: Iterable[Path] = ()) -> list[Job]:
+def plan(folders: dict[Path, Path], output: Output, ours: Iterable[Path] = (), keep: Iterable[Path] = ()) -> list[Job]:
     """A target for each photo: STEM.png, or NAME.jpg.png where a stem is shared or that name is taken.
 
-    No file in a folder of inputs is replaced, as it may be someone's only copy, unless this run wrote it.
+    No file in a folder of inputs is replaced, as it may be someone's only copy, unless it is one of
+    `ours`, which this run wrote. Nor is any file in `keep`.
     """
     written = set(ours)
     folders = {source: folder for source, folder in folders.items() if source.resolve() not in written}
     homes = {parent for source in folders for parent in (source.parent.resolve(), source.resolve().parent)}
     # Some file systems do not tell upper case from lower.
     stems = Counter((folder, source.stem.casefold()) for source, folder in folders.items())
-    taken = {str(source.resolve()).casefold() for source in folders}
+    taken = {str(source.resolve()).casefold() for source in (*folders, *keep)}
 
     def is_free(target: Path) -> bool:
         precious = target.exists() and target not in written and not homes.isdisjoint((target, target.parent))

@@ -56,7 +56,7 @@ def predict(
     out.mkdir(parents=True, exist_ok=True)
     command = checkpoint, checkpoint.stat().st_mtime_ns, settings, output, format, background, crop, threshold
     journal = batch.Journal(out, repr(command))
-    jobs = batch.plan(photos, wanted, journal.targets())
+    jobs = batch.plan(photos, wanted, journal.targets(), keep=[Path(background)] if Path(background).is_file() else [])
     left = [job for job in jobs if not journal.holds(job)]
     if len(left) < len(jobs):
         _tell(f"Resuming: {len(jobs) - len(left)} of {len(jobs)} are done already.")

@@ -1,5 +1,6 @@
 """The result for one photo. Full-size maps are made when they are first asked for."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from se2net.cutout import Background, Style, cut_out
-from se2net.photo import Photo, to_image
+from se2net.photo import Photo, to_image, write_image
 from se2net.prediction import Prediction
 from se2net.refine import Refinement
 from se2net.refine.upsample import upsample
@@ -60,3 +61,13 @@ class Saliency:
         `crop` trims to the object. `threshold`, between 0 and 1, makes the edge hard.
         """
         return to_image(cut_out(self.photo, self.mask, Style.chosen(background, crop, threshold)))
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        background: Background = None,
+        crop: bool = False,
+        threshold: float | None = None,
+    ) -> None:
+        """Write the cut-out as a PNG, WebP or JPEG. Unlike Pillow's `save`, all three keep the colour profile."""
+        write_image(cut_out(self.photo, self.mask, Style.chosen(background, crop, threshold)), path)

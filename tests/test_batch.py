@@ -90,6 +90,12 @@ def test_no_photo_beside_the_inputs_is_replaced(quick, photos):
     assert set(names(folder)) - set(before) == {"a.png.png", "b.jpg.png", "c.png"}
 
 
+def test_the_background_picture_is_not_replaced(quick, photos):
+    folder = photos("a.jpg", "out/a.png")
+    quick(folder / "a.jpg", "-o", folder / "out", "--background", folder / "out/a.png")
+    assert [Image.open(folder / "out" / name).width for name in ("a.jpg.png", "a.png")] == [20, 21]
+
+
 @pytest.mark.parametrize("out", ["out", "in"])
 def test_an_interrupted_run_goes_on(quick, photos, tmp_path, monkeypatch, out):
     folder, written, write = photos(*(f"{i}.jpg" for i in range(8))), [], outputs.write_image

@@ -8,6 +8,7 @@ from helpers import COFFEE, ROOT, iou, pixels
 from PIL import Image
 
 import se2net
+from se2net import colour
 from se2net.locate import shipped
 
 
@@ -24,14 +25,23 @@ def test_each_shipped_model_finds_the_cup_and_nothing_in_a_blank(name):
     detector = se2net.load(name)
     mask = detector.predict(COFFEE).mask
     assert mask[60:250, 240:340].mean() > 0.95 and mask[:, 540:].mean() < 0.02 and mask[:, :40].mean() < 0.02
-    for colour in ("white", "black", "teal"):
-        blank = detector.predict(Image.new("RGB", (640, 480), colour))
+    for shade in ("white", "black", "teal"):
+        blank = detector.predict(Image.new("RGB", (640, 480), shade))
         assert blank.is_empty and not blank.mask.any() and not np.asarray(blank.cutout(crop=True)).any()
 
 
 def test_paths_images_and_arrays_agree(detector, coffee):
     for source in (str(COFFEE), Image.open(COFFEE), pixels(COFFEE)):
         np.testing.assert_array_equal(detector.predict(source).mask, coffee.mask)
+
+
+def test_a_wide_gamut_photo_is_saved_with_its_own_colours(detector, tmp_path):
+    profile = colour.profile_of_primaries(12)
+    Image.open(COFFEE).save(tmp_path / "p3.png", icc_profile=profile)
+    result = detector.predict(tmp_path / "p3.png")
+    result.save(tmp_path / "cup.webp")
+    assert Image.open(tmp_path / "cup.webp").info["icc_profile"] == result.cutout().info["icc_profile"] == profile
+    np.testing.assert_array_equal(pixels(tmp_path / "cup.webp")[100:200, 260:290, :3], pixels(COFFEE)[100:200, 260:290])
 
 
 def test_each_toggle_works_alone(detector):

@@ -53,6 +53,8 @@ class Monitor:
         )
 
     def finish(self) -> None:
+        if self.run.best_mae is None:  # resumed with a budget that was already spent
+            self.validate()
         self.board.close()
         print(f"Done. Open it with: se2net app --model {self.out / BEST}")
 
