@@ -33,7 +33,8 @@ def find_pairs(images: Path, masks: Path) -> list[Pair]:
     photos, labels = _by_stem(images), _by_stem(masks)
     pairs, faults = [], []
     for stem in photos.keys() | labels.keys():
-        files = photos[stem] + labels[stem]
+        # Of a PNG and another mask of one name, the lossless one is the label.
+        files = photos[stem] + ([path for path in labels[stem] if path.suffix.lower() == ".png"] or labels[stem])
         if not photos[stem] or not labels[stem]:
             faults.append(f"{files[0]}: nothing of that name in {masks if photos[stem] else images}")
         elif len(files) > 2:

@@ -113,6 +113,7 @@ def test_duts_is_found_as_it_unpacks_and_every_35th_is_held_out(tmp_path):
     root = write_discs(tmp_path / "DUTS-TR", 37)
     (root / "images").rename(root / "DUTS-TR-Image")
     (root / "masks").rename(root / "DUTS-TR-Mask")
+    Image.new("L", (5, 5)).save(root / "DUTS-TR-Mask/003.jpg")  # a stray copy beside 003.png
     assert find_training_pairs(tmp_path) == find_training_pairs(root)
     training, validation = split(find_training_pairs(root))
     assert [pair.image.stem for pair in validation] == ["000", "035"] and len(set(training) - set(validation)) == 35

@@ -91,7 +91,7 @@ def _result(parts: Parts) -> None:
         with gr.Row():
             controls["crop"] = gr.Checkbox(label="Crop the download to the object")
             controls["hard"] = gr.Checkbox(label="Hard edge")
-        controls["threshold"] = gr.Slider(0.05, 0.95, 0.5, step=0.05, label="Threshold of the hard edge")
+        controls["threshold"] = _slider("Threshold of the hard edge", 0.05, 0.95, 0.05, 0.5)
         controls["format"] = gr.Radio([("PNG", "png"), ("WebP", "webp"), ("JPEG", "jpg")], value="png", label="Format")
 
 
@@ -113,8 +113,7 @@ def _inspector(parts: Parts, models: list[str], steps: list[str]) -> None:
         with gr.Tab("Refinement") as tabs["refinement"]:
             _panel(parts, "refinement")
             with gr.Row(elem_id="sliders"):
-                for name, (label, least, most, step, value) in SLIDERS.items():
-                    controls[name] = gr.Slider(least, most, value, step=step, label=label, buttons=[], min_width=260)
+                controls |= {name: _slider(*slider) for name, slider in SLIDERS.items()}
             parts.others["reset"] = gr.Button("Reset these settings", size="md")
         with gr.Tab("Against the truth") as tabs["truth"]:
             _panel(parts, "truth")
@@ -136,6 +135,18 @@ def _many(parts: Parts) -> None:
         with gr.Column():
             others["zip"] = gr.File(label="Results", interactive=False, height=120, elem_id="zip")
             others["report"] = gr.Textbox(label="Report", lines=6, interactive=False)
+
+
+def _slider(label: str, least: float, most: float, step: float, default: float) -> gr.Slider:
+    """Its box fires on every key, so a number that is half typed takes the nearest step and is not an error."""
+
+    def nearest(payload: float | None) -> float:
+        value = min(max(default if payload is None else payload, least), most)
+        return round(least + round((value - least) / step) * step, 2)
+
+    slider = gr.Slider(least, most, default, step=step, label=label, buttons=[], min_width=260)
+    slider.preprocess = nearest  # type: ignore[method-assign]
+    return slider
 
 
 def _panel(parts: Parts, name: str) -> None:

@@ -8,8 +8,7 @@ from typing import Any
 import gradio as gr
 
 from se2net.errors import SE2NetError
-from se2net.model import Config
-from se2net.prediction import FUSION, step_names
+from se2net.prediction import step_names
 from se2net.refine import CRF, EDGE_GUIDED, Settings
 from se2net.ui import downloads, panels
 from se2net.ui.choices import Choices
@@ -28,7 +27,7 @@ def build_page(studio: Studio) -> gr.Blocks:
         parts = lay_out(list(studio.detectors), [*step_names(deepest), CRF, EDGE_GUIDED])
         _wire_api(studio, parts)
         _wire_panels(studio, parts)
-        _wire_controls(studio, parts, page)
+        _wire_controls(parts)
         _wire_downloads(studio, parts)
     return page
 
@@ -77,7 +76,7 @@ def _wire_panels(studio: Studio, parts: Parts) -> None:
         tab.select(None, None, parts.controls["tab"], js=f"() => '{name}'", **QUIET)
 
 
-def _wire_controls(studio: Studio, parts: Parts, page: gr.Blocks) -> None:
+def _wire_controls(parts: Parts) -> None:
     controls, others = parts.controls, parts.others
     instant = QUIET | {"concurrency_limit": None, "trigger_mode": "always_last"}
     others["examples"].click(lambda index: PHOTOS[index], others["examples"], controls["photo"], **instant)
@@ -88,17 +87,6 @@ def _wire_controls(studio: Studio, parts: Parts, page: gr.Blocks) -> None:
         return [gr.Column(visible=background == kind) for kind in ("Colour", "Picture")]
 
     controls["background"].change(reveal, controls["background"], [others["Colour"], others["Picture"]], **instant)
-
-    def offer_steps(model: str, *chosen: str) -> list[gr.Radio]:
-        steps = _steps(studio.detectors[model].config)
-        return [gr.Radio(steps, value=step if step in steps else FUSION) for step in chosen]
-
-    pair = [controls["before"], controls["after"]]
-    gr.on([page.load, controls["model"].change], offer_steps, [controls["model"], *pair], pair, **instant)
-
-
-def _steps(config: Config) -> list[str]:
-    return [*step_names(config.stages), CRF, *[EDGE_GUIDED] * config.edge_branch]
 
 
 def _wire_downloads(studio: Studio, parts: Parts) -> None:

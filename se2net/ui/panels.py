@@ -70,7 +70,7 @@ def changes(studio: Studio, choices: Choices, look: Look) -> str:
     steps = every_step(choices, look)["region"]
     for step in (choices.before, choices.after):
         if step not in steps:
-            return notice(HOW_TO_INSTALL if step == CRF else f"This model has no step {step!r}.")
+            return notice(HOW_TO_INSTALL if step == CRF else f"This model has no {step} step.")
     before, after = steps[choices.before], steps[choices.after]
     picture, gained, lost = pictures.difference(before, after)
     sides = wipe(look.size, (choices.before, source(before, True)), (choices.after, source(after, True)))
