@@ -111,7 +111,7 @@ def test_downloads_are_full_size_and_named_after_the_photo(page, coffee):
     assert name == "coffee-cutout.png" and pixels(path).shape == (400, 600, 4)
     name, path = download(page, "Download figure")
     assert name == "coffee-figure.png" and pixels(path).shape[1] > 7 * 400
-    name, path = download(page, "Download raw maps")
+    name, path = download(page, "Download maps")
     with ZipFile(path) as archive:
         arrays = np.load(archive.open("maps.npz"))
         assert len(arrays) == 11 and {f"{key}.png" for key in arrays} < set(archive.namelist())

@@ -104,7 +104,7 @@ def _inspector(parts: Parts, models: list[str], steps: list[str]) -> None:
             with gr.Row(elem_id="under-stages"):
                 controls["shading"] = gr.Radio(list(SHADINGS), value=SHADINGS[0], label="Show maps as", min_width=300)
                 _download(parts, "figure", "Download figure")
-                _download(parts, "raw_maps", "Download raw maps")
+                _download(parts, "raw_maps", "Download maps")
         with gr.Tab("What changed") as tabs["changes"]:
             with gr.Row():
                 controls["before"] = gr.Radio(steps, value=steps[0], label="From", elem_id="before", min_width=300)
