@@ -16,7 +16,7 @@ _PRIMARIES = {
 
 
 def profile_of_primaries(code: int) -> bytes | None:
-    """An ICC profile for a HEIC that names wide-gamut primaries and embeds none: sRGB's, with those primaries."""
+    """An ICC profile for a HEIC or AVIF that only names wide-gamut primaries: sRGB's, with those primaries."""
     if code not in _PRIMARIES:
         return None
     profile = bytearray(SRGB)

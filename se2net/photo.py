@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.AvifImagePlugin import AvifImageFile
 
 from se2net import colour
 from se2net.errors import SE2NetError
@@ -159,6 +160,10 @@ def _eight_bit(array: np.ndarray) -> np.ndarray:
 
 def _profile(image: Image.Image) -> bytes | None:
     primaries = image.info.get("nclx_profile", {}).get("color_primaries")
+    # Pillow does not report an AVIF's colour box, and drops the file once the pixels are loaded.
+    if isinstance(image, AvifImageFile) and image.fp and image.tile:
+        image.fp.seek(0)
+        primaries = int.from_bytes(image.fp.read(65_536).partition(b"colrnclx")[2][:2], "big")
     return image.info.get("icc_profile") or colour.profile_of_primaries(primaries)
 
 

@@ -58,6 +58,16 @@ def test_a_heic_that_only_names_display_p3_keeps_its_colours(tmp_path):
     np.testing.assert_allclose(read_photo(tmp_path / "p3.heic").seen()[0, 0], (216, 69, 50), atol=3)
 
 
+def test_an_avif_that_only_names_display_p3_keeps_its_colours(tmp_path):
+    Image.new("RGB", (64, 64), (200, 80, 60)).save(tmp_path / "srgb.avif", quality=100)
+    assert read_photo(tmp_path / "srgb.avif").profile is None
+    named = (tmp_path / "srgb.avif").read_bytes().replace(b"colrnclx\0\x01", b"colrnclx\0\x0c")
+    (tmp_path / "p3.avif").write_bytes(named)
+    with Image.open(tmp_path / "p3.avif") as opened:
+        for source in (tmp_path / "p3.avif", opened):
+            np.testing.assert_allclose(read_photo(source).seen()[0, 0], (216, 69, 50), atol=3)
+
+
 def test_masks_of_every_kind_give_one_label(tmp_path):
     mask = RAMP > 99
     grey = mask.astype(np.uint8)
