@@ -26,6 +26,7 @@ def pick_device(name: str | torch.device | None) -> torch.device:
 
 class Detector:
     def __init__(self, network: SE2Net, device: str | torch.device | None = None) -> None:
+        """`network` is rebuilt for inference, and cannot be trained or saved afterwards."""
         self.config = network.config
         self.device = pick_device(device)
         self.batch_size = 16 if self.device.type == "cuda" else 1  # a CPU gains nothing from batches

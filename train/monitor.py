@@ -1,5 +1,6 @@
 """Validation, TensorBoard curves, and the checkpoints that a run leaves."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class Monitor:
     def validate(self) -> None:
         """Score the network as a user would run it, and keep it if its MAE is the best so far."""
         run = self.run
-        detector = Detector(self.network, next(self.network.parameters()).device)
+        detector = Detector(deepcopy(self.network), next(self.network.parameters()).device)
         summary = total(measure_model(detector, self.validation, brief=True))["region", FUSION].summary()
         for name, value in summary.items():
             self.board.add_scalar(f"validation/{name}", value, run.step)

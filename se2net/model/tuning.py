@@ -1,6 +1,5 @@
 """A trained network, rebuilt to run quickly. There is one way for each kind of device."""
 
-import copy
 from collections.abc import Callable
 from itertools import pairwise
 from typing import TypeVar
@@ -18,8 +17,11 @@ CONV_THEN_NORM = ("Unit", "Bottleneck", "InvertedResidual", "DepthwiseSeparableC
 
 
 def tuned(network: SE2Net, device: torch.device) -> SE2Net:
-    """A copy for inference on `device`: batch norm folded, activations in place, channels last, int8 in a ViT."""
-    network = copy.deepcopy(network).cpu().eval().requires_grad_(False)
+    """Batch norm folded, activations in place, channels last, and int8 in a ViT, for inference on `device`.
+
+    It changes `network` itself: on ZeroGPU, a deep copy takes time that grows with the square of the tensor count.
+    """
+    network.cpu().eval().requires_grad_(False)
     for module in list(network.modules()):
         if type(module).__name__ in CONV_THEN_NORM:
             _fold_batch_norms(module)
