@@ -24,6 +24,8 @@ class Output:
             raise SE2NetError(NO_ALPHA_IN_JPEG)
         if self.kind != "cutout" and (self.style.background is not None or self.style.crop):
             raise SE2NetError(f"a background and a crop apply to cut-outs, not to {self.kind} output")
+        if self.kind in ("edge", "stages") and self.style.threshold is not None:
+            raise SE2NetError(f"a threshold applies to cut-outs and masks, not to {self.kind} output")
 
     @property
     def suffix(self) -> str:

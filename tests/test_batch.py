@@ -142,6 +142,7 @@ def test_batches_keep_each_answer_with_its_file(detector, monkeypatch):
         (["--format", "jpg"], "cannot be transparent"),
         (["--output", "edge"], "no edge branch"),
         (["--output", "mask", "--crop"], "apply to cut-outs"),
+        (["--output", "edge", "--threshold", "0.5"], "applies to cut-outs and masks"),
         (["--model", "dinov3"], "not a shipped model"),
         (["[bold]\x1b[2J.jpg"], r"[bold]\x1b[2J.jpg: No such file"),
     ],
