@@ -1,9 +1,11 @@
-"""Two layers whose gradients are slow in PyTorch's CPU kernels. Together they take half of a `mobile` step."""
+"""Layers that are slow to train with PyTorch's CPU kernels: half of a `mobile` step, and most of a `resnet50` one."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from se2net.model import SE2Net, tiled
 
 
 class _PReLU(torch.autograd.Function):
@@ -34,8 +36,20 @@ class FloatDepthwise(nn.Conv2d):
             return super().forward(input.to(self.weight.dtype)).to(input.dtype)
 
 
-def use_quick_kernels(network: nn.Module) -> None:
+class TiledConv(nn.Conv2d):
+    """Always in float32, since the tiles' interpolation would magnify bfloat16's rounding."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            kernels = tiled.transform_kernels(self.weight)
+            return tiled.convolve(input.float(), kernels, self.kernel_size[0], self.bias).to(input.dtype)
+
+
+def use_quick_kernels(network: SE2Net) -> None:
     """The weights, their names and the mathematics stay as they are."""
+    for module in network.branches.modules():
+        if type(module) is nn.Conv2d and tiled.suits(module):
+            module.__class__ = TiledConv
     for module in network.modules():
         if type(module) is nn.PReLU:
             module.__class__ = VectorPReLU

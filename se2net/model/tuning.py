@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from se2net.model import tiled
 from se2net.model.network import SE2Net
 
 M = TypeVar("M", bound=nn.Module)
@@ -17,7 +18,7 @@ CONV_THEN_NORM = ("Unit", "Bottleneck", "InvertedResidual", "DepthwiseSeparableC
 
 
 def tuned(network: SE2Net, device: torch.device) -> SE2Net:
-    """Batch norm folded, activations in place, channels last, and int8 in a ViT, for inference on `device`.
+    """Batch norm folded, activations in place, channels last, and on a CPU, tiled convolutions and int8 in a ViT.
 
     It changes `network` itself: on ZeroGPU, a deep copy takes time that grows with the square of the tensor count.
     """
@@ -26,10 +27,28 @@ def tuned(network: SE2Net, device: torch.device) -> SE2Net:
         if type(module).__name__ in CONV_THEN_NORM:
             _fold_batch_norms(module)
     _swap(network, nn.PReLU, lambda prelu: nn.LeakyReLU(prelu.weight.item(), inplace=True))
+    if device.type == "cpu":
+        _swap(network.branches, nn.Conv2d, lambda conv: TiledConv(conv) if tiled.suits(conv) else conv)
     # PyTorch's quick int8 product needs AVX-512 VNNI.
     if device.type == "cpu" and network.config.is_vit and torch.cpu._is_vnni_supported():
         _swap(network.features.backbone.blocks, nn.Linear, Int8Linear)
     return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
+
+
+class TiledConv(nn.Module):
+    """A stage's convolution with its kernels transformed once, which makes them up to six times as large."""
+
+    kernels: Tensor
+    bias: Tensor
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.kernel = conv.kernel_size[0]
+        self.register_buffer("kernels", tiled.transform_kernels(conv.weight.detach()))
+        self.register_buffer("bias", conv.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return tiled.convolve(x, self.kernels, self.kernel, self.bias)
 
 
 class Int8Linear(nn.Module):
