@@ -86,6 +86,7 @@ MOBILE = Config(
     context_blocks=2,
 )
 RESNET50 = Config("resnet50.a1_in1k")
+RESNET50_LR = 1.5e-3  # this backbone's weights have a deviation of 0.2, so AdamW's usual 1e-4 would hardly move them
 
 
 def _paper(backbone: str) -> Recipe:
@@ -98,7 +99,7 @@ RECIPES = {
     "paper-resnext101": _paper("resnext101_32x8d.tv_in1k"),
     "dinov2": Recipe(DINOV2, steps=10_000, batch=32, head_lr=1e-3, backbone_lr=5e-5, layer_decay=0.85),
     "mobile": Recipe(MOBILE, steps=16_000, batch=64, head_lr=2e-3, backbone_lr=5e-4),
-    "resnet50": Recipe(RESNET50, steps=12_000, batch=24, head_lr=5e-4, backbone_lr=2e-4),
+    "resnet50": Recipe(RESNET50, steps=12_000, batch=24, head_lr=5e-4, backbone_lr=RESNET50_LR),
     "dinov2-cpu": Recipe(
         DINOV2,
         steps=3500,
@@ -122,13 +123,13 @@ RECIPES = {
     ),
     "resnet50-cpu": Recipe(
         RESNET50,
-        steps=3000,
+        steps=2000,
         batch=8,
         head_lr=5e-4,
-        backbone_lr=2e-4,
+        backbone_lr=RESNET50_LR,
         frozen=r"^(conv1|bn1|layer1)\b",
-        backbone_from=0.1,
-        early_sizes=[96, 128, 128, 192],
-        early_share=0.75,
+        backbone_from=0.02,
+        early_sizes=[128, 128, 128, 160, 160, 192, 224, 256],
+        early_share=0.84,
     ),
 }
