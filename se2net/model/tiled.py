@@ -70,7 +70,7 @@ def _matrices(kernel: int) -> tuple[Tensor, ...]:
 
 def _evaluation(points: tuple[complex, ...], terms: int) -> np.ndarray:
     """Rows that evaluate a polynomial at the points. A complex point and its conjugate take three real products."""
-    rows = []
+    rows: list[np.ndarray] = []
     for point in points:
         powers = point ** np.arange(terms) if abs(point) <= 1 else (1 / point) ** np.arange(terms)[::-1]
         rows += [powers.real, powers.imag, powers.real + powers.imag] if point.imag else [powers]
