@@ -12,7 +12,7 @@ from se2net.detector import Detector
 from se2net.errors import SE2NetError
 from se2net.files import write_whole
 from se2net.metrics import Scores, measure
-from se2net.photo import read_mask, read_photo, resample, to_bytes
+from se2net.photo import read_map, read_mask, to_bytes
 from se2net.prediction import FUSION
 from se2net.refine import CRF, EDGE_GUIDED, Refinement, Settings, refine
 from se2net.refine.crf import is_installed
@@ -57,9 +57,9 @@ def measure_predictions(files: Mapping[str, Path], pairs: Sequence[Pair]) -> Ite
     """Grey maps, or cut-outs by their alpha, keyed by stem. One of another size is resized to its mask's."""
 
     def one(pair: Pair) -> Measured:
-        truth, picture = read_mask(pair.mask), read_photo(files[pair.mask.stem])
-        levels = picture.rgb[..., 0] if picture.alpha is None else picture.alpha
-        return {("region", "Predictions"): measure(resample(levels, (truth.shape[1], truth.shape[0])), truth)}
+        truth = read_mask(pair.mask)
+        levels = read_map(files[pair.mask.stem], (truth.shape[1], truth.shape[0]))
+        return {("region", "Predictions"): measure(levels, truth)}
 
     return in_threads(one, pairs)
 

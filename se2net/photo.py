@@ -105,6 +105,12 @@ def read_mask(path: str | os.PathLike[str]) -> np.ndarray:
     return level > float(level.max()) * 128 / 255
 
 
+def read_map(path: str | os.PathLike[str], size: tuple[int, int]) -> np.ndarray:
+    """A model's soft answer, as uint8 at `size`: a grey picture's levels, or a cut-out's alpha."""
+    picture = read_photo(path)
+    return resample(picture.rgb[..., 0] if picture.alpha is None else picture.alpha, size)
+
+
 def read_size(path: str | os.PathLike[str]) -> tuple[int, int]:
     """The upright width and height, without decoding a photo's pixels."""
     with _opened(path) as image:

@@ -72,6 +72,20 @@ def test_another_command_cannot_take_over_a_run(run, data):
     assert done.returncode == 1 and "--seed 0, not 1" in done.stderr
 
 
+def test_distilling_from_the_masks_that_predict_writes(command, run, data, tmp_path):
+    masks, model = tmp_path / "soft", run / "best.safetensors"
+    assert command("predict", data / "images", "-o", masks, "--output=mask", "--no-crf", "--model", model).status == 0
+    done = train(data, tmp_path / "student", *SMALL, f"--teacher={masks}", "--steps=80", "--validations=1")
+    assert done.returncode == 0, done.stderr
+    assert finds_the_held_out_disc(tmp_path / "student/best.safetensors", data)
+    taught, plain = (EventAccumulator(str(out / "tensorboard")).Reload() for out in (tmp_path / "student", run))
+    assert taught.Scalars("train/loss")[0].value != plain.Scalars("train/loss")[0].value
+
+    assert "--teacher None, not soft" in train(data, run, *SMALL, f"--teacher={masks}").stderr
+    (masks / "007.png").unlink()
+    assert "007: 0 files" in train(data, tmp_path / "other", *SMALL, f"--teacher={masks}").stderr
+
+
 def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_path):
     options = f"--init={run / 'best.safetensors'}", "--minutes=0.02", "--validations=1", "--workers=1"
     done = train(data, tmp_path, *options, "--set=head_lr=1e-5", "--set=backbone_lr=0", recipe="paper-vgg16")

@@ -104,6 +104,16 @@ def test_labels_stay_on_their_object_in_a_large_picture(tmp_path, recipe):
         assert 0.01 < (labels[..., 0] > 127).mean() < 0.08
 
 
+def test_a_teacher_s_mask_is_half_of_the_region_label_and_none_of_the_edge_label(tmp_path):
+    pairs, recipe = find_training_pairs(write_discs(tmp_path, 2))[:1], RECIPES["paper-vgg16"]
+    Image.new("L", (7, 9), 100).save(tmp_path / "soft.png")
+    (_, plain), (_, taught) = (
+        Samples(pairs, recipe, 0, t)[Draw(0, 300)] for t in (None, {"000": tmp_path / "soft.png"})
+    )
+    np.testing.assert_array_equal(taught[..., 0], plain[..., 0])
+    np.testing.assert_allclose(taught[..., 1], plain[..., 1] / 2 + 50, atol=2)
+
+
 def test_processes_share_each_batch_without_overlap():
     shares = [[draw.number for b in islice(batches(1, 4, rank, 2, lambda _: 8), 2) for draw in b] for rank in (0, 1)]
     assert shares == [[4, 6, 8, 10], [5, 7, 9, 11]]

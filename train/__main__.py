@@ -11,6 +11,7 @@ import typer
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from typer import Argument, Option
 
+from se2net.dataset import find_by_stem, split
 from se2net.errors import SE2NetError
 from se2net.locate import locate
 from se2net.model import SE2Net, checkpoint
@@ -29,6 +30,7 @@ def train(
     data: Annotated[Path, Option(help="DUTS-TR as it unpacks, or a folder with images/ and masks/.")],
     out: Annotated[Path | None, Option(help="The run's folder.", show_default="runs/RECIPE")] = None,
     init: Annotated[str | None, Option(help="Fine-tune this model: a shipped name, a file or a repo id.")] = None,
+    teacher: Annotated[Path | None, Option(help="Distil: a folder of another model's soft masks.")] = None,
     steps: Annotated[int | None, Option(min=1, help="Budget in steps.", show_default="the recipe's")] = None,
     minutes: Annotated[float | None, Option(min=0.01, help="Budget in minutes.")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
@@ -45,16 +47,18 @@ def train(
         raise SE2NetError(f"no recipe {recipe!r}: the recipes are {', '.join(RECIPES)}")
     out = out or Path("runs") / recipe
     pairs = find_training_pairs(data)
+    taught = find_by_stem(teacher, [pair.image.stem for pair in split(pairs)[0]]) if teacher else None
     names = hashlib.sha256(ascii([pair.image.name for pair in pairs]).encode()).hexdigest()
     request: dict[str, Any] = {"recipe": recipe, "--set": settings or [], "--init": init, "--seed": seed}
     request["--data"] = f"{len(pairs)} pairs, {names[:12]}"
+    request["--teacher"] = teacher and teacher.resolve().name
 
     torch.manual_seed(seed)
     if (out / state.FILE).exists():
         run, network, moments = state.load_state(out / state.FILE)
-        for name, value in run.request.items():
-            if request[name] != value:
-                raise SE2NetError(f"{out} holds a run with {name} {value}, not {request[name]}: give a new --out")
+        for name, value in request.items():
+            if (stored := run.request.get(name)) != value:
+                raise SE2NetError(f"{out} holds a run with {name} {stored}, not {value}: give a new --out")
         print(f"Resuming {out} from step {run.step}")
     elif (out / BEST).exists():
         raise SE2NetError(f"{out / BEST} would be overwritten: give a new --out")
@@ -76,7 +80,7 @@ def train(
     if run.recipe.batch % accelerator.num_processes:
         raise SE2NetError(f"{accelerator.num_processes} processes cannot share a batch of {run.recipe.batch} evenly")
     workers = 8 * cuda if workers is None else workers
-    fit(run, network, moments, pairs, out, accelerator, validations=validations, workers=workers)
+    fit(run, network, moments, pairs, out, accelerator, teacher=taught, validations=validations, workers=workers)
 
 
 def start(recipe: Recipe, settings: list[str], init: str | None) -> tuple[Recipe, SE2Net]:

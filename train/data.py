@@ -1,6 +1,6 @@
 """Training samples, read from disk as they are needed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 
 from se2net.dataset import Pair, edge_label, find_pairs
 from se2net.errors import SE2NetError
-from se2net.photo import read_mask, read_photo, resample
+from se2net.photo import read_map, read_mask, read_photo, resample
 from train.augment import View, paper_view, varied_view
 from train.recipes import Recipe
 
@@ -41,8 +41,9 @@ class Draw(NamedTuple):
 class Samples(Dataset[View]):
     """Sample n depends on the seed and n alone, so a resumed run sees what an unbroken one would."""
 
-    def __init__(self, pairs: list[Pair], recipe: Recipe, seed: int) -> None:
-        self.pairs, self.seed = pairs, seed
+    def __init__(self, pairs: list[Pair], recipe: Recipe, seed: int, teacher: Mapping[str, Path] | None = None) -> None:
+        """`teacher` holds another model's soft mask for each stem. A region label is then half that, half the truth."""
+        self.pairs, self.seed, self.teacher = pairs, seed, teacher
         self.view = paper_view if recipe.paper else varied_view
         # DUTS pictures are 400 px. Larger ones are reduced, so that crops and 5 px edges mean the same.
         self.longest = max(400, recipe.config.size * 4 // 3)
@@ -52,7 +53,10 @@ class Samples(Dataset[View]):
         pair = self.pairs[_shuffled(len(self.pairs), self.seed, epoch)[place]]
         photo = read_photo(pair.image).within(self.longest)
         region = resample(read_mask(pair.mask).astype(np.uint8) * 255, photo.size)
-        labels = cv2.merge([edge_label(region > 128).astype(np.uint8) * 255, region])
+        edge = edge_label(region > 128).astype(np.uint8) * 255
+        if self.teacher:
+            region = cv2.addWeighted(region, 0.5, read_map(self.teacher[pair.image.stem], photo.size), 0.5, 0)
+        labels = cv2.merge([edge, region])
         return self.view(photo.seen(), labels, draw.side, np.random.default_rng([self.seed, 1, draw.number]))
 
 

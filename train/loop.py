@@ -1,6 +1,7 @@
 """The training loop."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
@@ -38,6 +39,7 @@ def fit(
     out: Path,
     accelerator: Accelerator,
     *,
+    teacher: Mapping[str, Path] | None,
     validations: int,
     workers: int,
 ) -> None:
@@ -54,7 +56,7 @@ def fit(
 
     rank, ranks = accelerator.process_index, accelerator.num_processes
     draws = batches(run.step, recipe.batch, rank, ranks, lambda step: recipe.side(run.progress(step)))
-    samples = Samples(training, recipe, run.seed)
+    samples = Samples(training, recipe, run.seed, teacher)
     loader = iter(DataLoader(samples, batch_sampler=draws, num_workers=workers, pin_memory=device.type == "cuda"))
 
     monitor = Monitor(run, network, validation, out) if main else None
