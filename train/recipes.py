@@ -123,7 +123,7 @@ RECIPES = {
     ),
     "resnet50-cpu": Recipe(
         RESNET50,
-        steps=2000,
+        steps=1700,
         batch=8,
         head_lr=5e-4,
         backbone_lr=RESNET50_LR,
