@@ -13,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-LEAST_CHANNELS = 128  # in a narrower layer, the transforms cost what the products save
+LEAST_CHANNELS = 128  # the transforms take a larger share of a narrower layer, and none has been timed
 _REAL = (0, cmath.inf, 1, -1, 2, -0.5)
 # By kernel size: a tile's side, and the points. More real points would lose digits, so the rest are on the unit circle.
 SCHEMES = {
@@ -37,7 +37,7 @@ def transform_kernels(weight: Tensor) -> Tensor:
 
 def convolve(x: Tensor, kernels: Tensor, kernel: int, bias: Tensor | None) -> Tensor:
     """`F.conv2d` with "same" padding, given `transform_kernels(weight)`. The result is channels-last."""
-    count, inputs, height, width = x.shape
+    _, inputs, height, width = x.shape
     from_input, _, to_output = _matrices(kernel)
     tile, span, margin = len(to_output), from_input.shape[1], kernel // 2
     padded = F.pad(x.permute(0, 2, 3, 1), (0, 0, margin, margin + -width % tile, margin, margin + -height % tile))
