@@ -44,7 +44,7 @@ def varied_view(rgb: np.ndarray, labels: np.ndarray, side: int, rng: Generator) 
 
 def _cut(rgb: np.ndarray, labels: np.ndarray, box: Box, side: int, flip: bool) -> View:
     def cut(pixels: np.ndarray) -> np.ndarray:
-        view = np.asarray(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR, box))
+        view = np.array(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR, box))
         return cv2.flip(view, 1) if flip else view
 
     return cut(rgb), cv2.merge([cut(plane) for plane in cv2.split(labels)])

@@ -85,8 +85,8 @@ MOBILE = Config(
     subpixel=4,
     context_blocks=2,
 )
+# This backbone's weights have a deviation of 0.2, so AdamW's usual rate of 1e-4 would hardly move them.
 RESNET50 = Config("resnet50.a1_in1k")
-RESNET50_LR = 1.5e-3  # this backbone's weights have a deviation of 0.2, so AdamW's usual 1e-4 would hardly move them
 
 
 def _paper(backbone: str) -> Recipe:
@@ -99,7 +99,9 @@ RECIPES = {
     "paper-resnext101": _paper("resnext101_32x8d.tv_in1k"),
     "dinov2": Recipe(DINOV2, steps=10_000, batch=32, head_lr=1e-3, backbone_lr=5e-5, layer_decay=0.85),
     "mobile": Recipe(MOBILE, steps=16_000, batch=64, head_lr=2e-3, backbone_lr=5e-4),
-    "resnet50": Recipe(RESNET50, steps=12_000, batch=24, head_lr=5e-4, backbone_lr=RESNET50_LR),
+    "resnet50": Recipe(
+        RESNET50, steps=12_000, batch=24, head_lr=5e-4, backbone_lr=6e-4, early_sizes=[192, 256], early_share=0.6
+    ),
     "dinov2-cpu": Recipe(
         DINOV2,
         steps=3500,
@@ -126,7 +128,7 @@ RECIPES = {
         steps=1700,
         batch=8,
         head_lr=5e-4,
-        backbone_lr=RESNET50_LR,
+        backbone_lr=1.5e-3,
         frozen=r"^(conv1|bn1|layer1)\b",
         backbone_from=0.02,
         early_sizes=[128, 128, 128, 160, 160, 192, 224, 256],
