@@ -69,7 +69,6 @@ def train(
         run.max_steps, run.max_minutes = steps, minutes
 
     cuda = torch.cuda.is_available() and not cpu
-    torch.backends.cudnn.benchmark = True
     usual = "no" if not cuda else "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     accelerator = Accelerator(
         cpu=not (cuda or (torch.backends.mps.is_available() and not cpu)),
