@@ -48,8 +48,9 @@ def main(isnet: Path | None = None, u2netp: Path | None = None, rounds: int = 9,
         jobs: dict[str, Callable[[], object]] = {}
         for name, detector in detectors.items():
             jobs[f"{name}: 400 px file to mask"] = partial(file_to_mask, detector, small)
-            squares = [detector.prepare(read_photo(small))] * detector.batch_size
-            jobs[f"{name}: forward pass, batch of {len(squares)}"] = partial(detector.run, squares)
+            for count in sorted({1, detector.batch_size}):
+                squares = [detector.prepare(read_photo(small))] * count
+                jobs[f"{name}: forward pass, batch of {count}"] = partial(detector.run, squares)
         for name, path in (("isnet", isnet), ("u2netp", u2netp)):
             if path:
                 peer = Peer(name, path)

@@ -1,12 +1,15 @@
 """A checkpoint on a device. It keeps nothing about any photo, so a server can share it."""
 
+import os
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 
 from se2net.errors import SE2NetError
 from se2net.model import SE2Net
+from se2net.model.cuda import CudaForward, Forward
 from se2net.model.tuning import tuned
 from se2net.photo import Photo, Source, read_photo
 from se2net.prediction import Prediction
@@ -30,7 +33,10 @@ class Detector:
         self.config = network.config
         self.device = pick_device(device)
         self.batch_size = 16 if self.device.type == "cuda" else 1  # a CPU gains nothing from batches
-        self._network = tuned(network, self.device)
+        self._forward: Forward = partial(_logits, tuned(network, self.device), self.device)
+        if self.device.type == "cuda":
+            # ZeroGPU runs calls in short-lived processes, which would each record the graph again.
+            self._forward = CudaForward(self._forward, self.device, graphs=not os.getenv("SPACES_ZERO_GPU"))
 
     def predict(self, image: Source, crf: bool | None = None, edge_guided: bool = False) -> Saliency:
         """Find the salient object in a path, a PIL image or an RGB array.
@@ -51,7 +57,11 @@ class Detector:
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[Prediction]:
         """One forward pass over prepared inputs. Arrays go in and come out, as a ZeroGPU worker needs."""
-        with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=self.device.type == "cuda"):
-            batch = torch.from_numpy(np.stack(inputs)).to(self.device).permute(0, 3, 1, 2) / 255
-            logits = {branch: maps.cpu().numpy() for branch, maps in self._network(batch).items()}
+        with torch.inference_mode():
+            batch = torch.from_numpy(np.stack(inputs))
+            logits = {branch: maps.cpu().numpy() for branch, maps in self._forward(batch).items()}
         return [Prediction({branch: maps[i] for branch, maps in logits.items()}) for i in range(len(inputs))]
+
+
+def _logits(network: SE2Net, device: torch.device, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
+    return network(pixels.to(device).permute(0, 3, 1, 2) / 255)

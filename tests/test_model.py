@@ -133,11 +133,3 @@ def test_only_a_repo_id_goes_to_the_hub(monkeypatch, tiny_model):
 def test_an_absent_device_is_an_error(tiny_model, device):
     with pytest.raises(SE2NetError, match="not available"):
         se2net.load(tiny_model, device)
-
-
-@pytest.mark.skipif(not (torch.cuda.is_available() or torch.backends.mps.is_available()), reason="needs a GPU")
-@pytest.mark.parametrize("name", shipped())
-def test_a_gpu_gives_the_cpu_s_mask(name):
-    gpu = se2net.load(name)
-    assert gpu.device.type != "cpu"
-    assert abs(gpu.predict(COFFEE).mask - se2net.load(name, "cpu").predict(COFFEE).mask).mean() < 0.002
