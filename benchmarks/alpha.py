@@ -7,15 +7,15 @@ import numpy as np
 import typer
 
 import se2net
-from se2net.dataset import is_image
-from se2net.photo import read_photo
+from se2net.evaluation.pairs import is_image
+from se2net.image import read_photo
 
 
 def main(images: Path, mattes: Path, model: str = "dinov2") -> None:
     """MATTES holds a grey STEM.png for each photo. Photos must be larger than 400 px for the two to differ."""
-    detector, errors = se2net.load(model), []
+    predictor, errors = se2net.load(model), []
     for path in sorted(filter(is_image, images.iterdir())):
-        result = detector.predict(path)
+        result = predictor.predict(path)
         matte = read_photo(mattes / f"{path.stem}.png").resized(result.photo.size).rgb[..., 0] / 255
         masks = cv2.resize(result.refinement.region, result.photo.size), result.mask
         errors.append([[np.abs(mask - matte).mean(), np.square(mask - matte).mean()] for mask in masks])

@@ -9,8 +9,8 @@ import typer
 from rich.progress import track
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from se2net.dataset import is_image
-from se2net.photo import Photo, read_photo, resample, to_bytes, write_image
+from se2net.evaluation.pairs import is_image
+from se2net.image import Photo, read_photo, resample, to_uint8, write_image
 
 # A peer's input side, and the mean and deviation that it expects.
 INPUTS = {"isnet": (1024, 128 / 255, 256 / 255), "u2netp": (320, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)}
@@ -33,7 +33,7 @@ def main(name: Literal["isnet", "u2netp"], onnx: Path, images: Path, out: Path, 
     peer = Peer(name, onnx)
     for path in track(sorted(filter(is_image, images.iterdir()))[::every]):
         photo = read_photo(path)
-        mask = to_bytes(peer.forward(peer.prepare(photo)).clip(0, 1))
+        mask = to_uint8(peer.forward(peer.prepare(photo)).clip(0, 1))
         write_image(resample(mask, photo.size), out / f"{path.stem}.png")
 
 

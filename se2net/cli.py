@@ -13,7 +13,8 @@ from typer import Argument, Option
 
 import se2net
 from se2net.errors import SE2NetError
-from se2net.locate import DEFAULT_MODEL, locate
+from se2net.hub import DEFAULT_MODEL, locate
+from se2net.training.cli import train
 
 T = TypeVar("T")
 cli = typer.Typer(
@@ -44,15 +45,15 @@ def predict(
     device: Device = None,
 ) -> None:
     """Cut out the salient object, or write its maps. The same command resumes a run that was stopped."""
-    from se2net import batch
-    from se2net.cutout import Style
-    from se2net.outputs import Output
+    from se2net.batch import jobs as batch
+    from se2net.batch.outputs import Output
+    from se2net.cutout.compose import Style
     from se2net.refine import Settings
 
-    settings = Settings.chosen(crf, edge_guided)
-    wanted = Output(output, format.replace("jpeg", "jpg"), Style.chosen(background, crop, threshold))
+    settings = Settings.from_options(crf, edge_guided)
+    wanted = Output(output, format.replace("jpeg", "jpg"), Style.from_options(background, crop, threshold))
     photos, checkpoint = batch.find_photos(inputs, out, recursive), locate(model)
-    detector = se2net.load(checkpoint, device)
+    predictor = se2net.load(checkpoint, device)
     out.mkdir(parents=True, exist_ok=True)
     command = checkpoint, checkpoint.stat().st_mtime_ns, settings, output, format, background, crop, threshold
     journal = batch.Journal(out, repr(command))
@@ -61,7 +62,7 @@ def predict(
     if len(left) < len(jobs):
         _tell(f"Resuming: {len(jobs) - len(left)} of {len(jobs)} are done already.")
     failures = 0
-    for outcome in _track(batch.run(detector, left, settings, wanted), len(left)):
+    for outcome in _track(batch.run(predictor, left, settings, wanted), len(left)):
         failures += outcome.failed
         if not outcome.failed:
             journal.add(outcome.job)
@@ -80,7 +81,7 @@ def app(
     port: Annotated[int | None, Option(show_default="the first free one from 7860")] = None,
 ) -> None:
     """Start the page."""
-    from se2net.ui.server import serve
+    from se2net.server.launch import serve
 
     serve(model or [], device, host, port)
 
@@ -101,9 +102,9 @@ def evaluate(
     from rich.console import Console
     from rich.table import Table
 
-    from se2net.dataset import find_by_stem, find_pairs
-    from se2net.evaluate import measure_model, measure_predictions, plot_curves, total
-    from se2net.metrics import TITLES
+    from se2net.evaluation.metrics import TITLES
+    from se2net.evaluation.pairs import find_by_stem, find_pairs
+    from se2net.evaluation.scoring import measure_model, measure_predictions, plot_curves, total
 
     if model and predictions:
         raise SE2NetError("give --model or --predictions, not both")
@@ -140,11 +141,14 @@ def export(
     _need("onnxscript", "onnx")
     if out.suffix != ".onnx":
         raise SE2NetError(f"{out}: the file's name must end in .onnx")
-    from se2net.export import export_onnx
     from se2net.model import checkpoint
+    from se2net.model.export import export_onnx
 
     export_onnx(checkpoint.load(locate(model)), out)
     _tell(f"Written to {out}")
+
+
+cli.command()(train)
 
 
 def _need(package: str, extra: str) -> None:

@@ -11,7 +11,7 @@ WEIGHTS = _HOME / "weights"
 EXAMPLES = _HOME / "examples"
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def atomic_write(path: Path, data: bytes) -> None:
     """Replace `path` in one step, so that a reader or a crash never meets half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # The same name each time, so that a second try replaces what a killed process left.

@@ -1,4 +1,4 @@
-"""Many files through one detector, in bounded memory, with reading and writing beside the network."""
+"""Many files through one predictor, in bounded memory, with reading and writing beside the network."""
 
 import os
 from collections import deque
@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from se2net.detector import Detector
 from se2net.errors import SE2NetError
-from se2net.photo import MAX_PIXELS, Photo, read_photo
+from se2net.image import MAX_PIXELS, Photo, read_photo
 from se2net.prediction import Prediction
+from se2net.predictor import Predictor
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,7 +33,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield running.popleft().result()
 
 
-def detect_files(detector: Detector, paths: Iterable[Path]) -> Iterator[Detected]:
+def detect_files(predictor: Predictor, paths: Iterable[Path]) -> Iterator[Detected]:
     """For each file in order, its photo and prediction, or the error that reading it raised."""
 
     def read(path: Path) -> tuple[Photo, np.ndarray] | SE2NetError:
@@ -41,7 +41,7 @@ def detect_files(detector: Detector, paths: Iterable[Path]) -> Iterator[Detected
             photo = read_photo(path)
         except SE2NetError as error:
             return SE2NetError(str(error))  # without the traceback, whose frames hold pixels
-        return photo, detector.prepare(photo)
+        return photo, predictor.preprocess(photo)
 
     batch: list[tuple[Photo, np.ndarray]] = []
 
@@ -49,7 +49,7 @@ def detect_files(detector: Detector, paths: Iterable[Path]) -> Iterator[Detected
         if batch:
             photos, inputs = zip(*batch, strict=True)
             batch.clear()
-            yield from zip(photos, detector.run(inputs), strict=True)
+            yield from zip(photos, predictor.forward(inputs), strict=True)
 
     for item in in_threads(read, paths):
         if isinstance(item, SE2NetError):
@@ -57,6 +57,6 @@ def detect_files(detector: Detector, paths: Iterable[Path]) -> Iterator[Detected
             yield item
             continue
         batch.append(item)
-        if len(batch) == detector.batch_size or sum(photo.rgb.size // 3 for photo, _ in batch) > MAX_PIXELS:
+        if len(batch) == predictor.batch_size or sum(photo.rgb.size // 3 for photo, _ in batch) > MAX_PIXELS:
             yield from flush()
     yield from flush()

@@ -11,13 +11,13 @@ from se2net.model import checkpoint
 
 
 @pytest.fixture(scope="session")
-def detector():
+def predictor():
     return se2net.load(device="cpu")
 
 
 @pytest.fixture(scope="session")
-def coffee(detector):
-    return detector.predict(COFFEE)
+def coffee(predictor):
+    return predictor.predict(COFFEE)
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +29,7 @@ def tiny_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def forms(tmp_path_factory, detector):
+def forms(tmp_path_factory, predictor):
     root = tmp_path_factory.mktemp("forms")
     write_same(Image.open(COFFEE), root / "same")
     write_broken(root / "broken")

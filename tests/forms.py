@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 from PIL import ExifTags, Image
 
-from se2net import colour
+from se2net.image import colour
 
 TURN = Image.Transpose
 STORED_AS = {

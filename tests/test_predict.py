@@ -8,8 +8,8 @@ from helpers import COFFEE, ROOT, iou, pixels
 from PIL import Image
 
 import se2net
-from se2net import colour
-from se2net.locate import shipped
+from se2net.hub import shipped
+from se2net.image import colour
 
 
 def test_a_result_has_every_map_at_the_photo_s_size(coffee):
@@ -22,39 +22,39 @@ def test_a_result_has_every_map_at_the_photo_s_size(coffee):
 
 @pytest.mark.parametrize("name", shipped())
 def test_each_shipped_model_finds_the_cup_and_nothing_in_a_blank(name):
-    detector = se2net.load(name)
-    mask = detector.predict(COFFEE).mask
+    predictor = se2net.load(name)
+    mask = predictor.predict(COFFEE).mask
     assert mask[60:250, 240:340].mean() > 0.95 and mask[:, 540:].mean() < 0.02 and mask[:, :40].mean() < 0.02
     for shade in ("white", "black", "teal"):
-        blank = detector.predict(Image.new("RGB", (640, 480), shade))
+        blank = predictor.predict(Image.new("RGB", (640, 480), shade))
         assert blank.is_empty and not blank.mask.any() and not np.asarray(blank.cutout(crop=True)).any()
 
 
-def test_paths_images_and_arrays_agree(detector, coffee):
+def test_paths_images_and_arrays_agree(predictor, coffee):
     for source in (str(COFFEE), Image.open(COFFEE), pixels(COFFEE)):
-        np.testing.assert_array_equal(detector.predict(source).mask, coffee.mask)
+        np.testing.assert_array_equal(predictor.predict(source).mask, coffee.mask)
 
 
-def test_a_wide_gamut_photo_is_saved_with_its_own_colours(detector, tmp_path):
+def test_a_wide_gamut_photo_is_saved_with_its_own_colours(predictor, tmp_path):
     profile = colour.profile_of_primaries(12)
     Image.open(COFFEE).save(tmp_path / "p3.png", icc_profile=profile)
-    result = detector.predict(tmp_path / "p3.png")
+    result = predictor.predict(tmp_path / "p3.png")
     result.save(tmp_path / "cup.webp")
     assert Image.open(tmp_path / "cup.webp").info["icc_profile"] == result.cutout().info["icc_profile"] == profile
     np.testing.assert_array_equal(pixels(tmp_path / "cup.webp")[100:200, 260:290, :3], pixels(COFFEE)[100:200, 260:290])
 
 
-def test_each_toggle_works_alone(detector):
-    masks = [detector.predict(COFFEE, crf, guided).mask for crf in (False, True) for guided in (False, True)]
+def test_each_toggle_works_alone(predictor):
+    masks = [predictor.predict(COFFEE, crf, guided).mask for crf in (False, True) for guided in (False, True)]
     for a, b in combinations(masks, 2):
         assert not np.array_equal(a, b) and iou(a > 0.5, b > 0.5) > 0.95
 
 
-def test_what_was_transparent_stays_so(detector):
+def test_what_was_transparent_stays_so(predictor):
     rgba = np.dstack([pixels(COFFEE), np.full((400, 600), 255, np.uint8)])
     rgba[:, :250] = (255, 0, 255, 0)
     rgba[:, 250:300, 3] = 128
-    cut = np.asarray(detector.predict(rgba).cutout())
+    cut = np.asarray(predictor.predict(rgba).cutout())
     assert not cut[:, :250].any() and cut[:, 250:300, 3].max() == 128 and cut[150, 320, 3] == 255
     np.testing.assert_array_equal(cut[100:200, 260:290, :3], rgba[100:200, 260:290, :3])
 

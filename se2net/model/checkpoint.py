@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from se2net.errors import SE2NetError
-from se2net.files import write_whole
+from se2net.files import atomic_write
 from se2net.model.config import Config
 from se2net.model.network import SE2Net
 
@@ -26,7 +26,7 @@ def write_tensors(path: Path, kind: str, version: int, tensors: Mapping[str, Ten
     """Write a safetensors file that names its format and version, with each field as JSON."""
     metadata = {"format": kind, "format_version": str(version)} | {k: json.dumps(v) for k, v in fields.items()}
     stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_whole(path, safetensors.torch.save(stored, metadata))
+    atomic_write(path, safetensors.torch.save(stored, metadata))
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -9,7 +9,7 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from se2net.model.config import Config
-from se2net.model.layers import Unit, resize
+from se2net.model.layers import ConvNormAct, resize
 
 
 class Context(nn.Module):
@@ -19,7 +19,7 @@ class Context(nn.Module):
 
     def __init__(self, channels: int, blocks: int) -> None:
         super().__init__()
-        self.reduce = Unit(channels, self.WIDTH, 1)
+        self.reduce = ConvNormAct(channels, self.WIDTH, 1)
         self.position = nn.Conv2d(self.WIDTH, self.WIDTH, 5, padding=2, groups=self.WIDTH)
         self.blocks = nn.Sequential(*(Block(self.WIDTH, 4, 2.0, init_values=0.1) for _ in range(blocks)))
 
@@ -44,8 +44,8 @@ class PyramidFeatures(nn.Module):
         if config.context_blocks:
             self.context = Context(channels[4], config.context_blocks)
             channels[4] = Context.WIDTH
-        self.low = Unit(sum(channels[:3]), config.feature_width, 1)
-        self.high = Unit(sum(channels[3:]), config.feature_width, 1)
+        self.low = ConvNormAct(sum(channels[:3]), config.feature_width, 1)
+        self.high = ConvNormAct(sum(channels[3:]), config.feature_width, 1)
 
     def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
         *fine, middle, coarse = self.backbone(x)
@@ -66,10 +66,10 @@ class TransformerFeatures(nn.Module):
         )
         width, depth = self.backbone.embed_dim, len(self.backbone.blocks)
         self.taps = [depth * quarter // 4 - 1 for quarter in (1, 2, 3, 4)]
-        self.stem = nn.Sequential(Unit(3, 32, 3, 2), Unit(32, 64, 3, 2), Unit(64, 64, 3))
-        self.early = Unit(width, 64, 1)
-        self.low = Unit(128, config.feature_width, 1)
-        self.high = Unit(3 * width, 4 * config.feature_width, 1)  # shuffled to twice the token grid
+        self.stem = nn.Sequential(ConvNormAct(3, 32, 3, 2), ConvNormAct(32, 64, 3, 2), ConvNormAct(64, 64, 3))
+        self.early = ConvNormAct(width, 64, 1)
+        self.low = ConvNormAct(128, config.feature_width, 1)
+        self.high = ConvNormAct(3 * width, 4 * config.feature_width, 1)  # shuffled to twice the token grid
 
     def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
         early, *later = self.backbone.forward_intermediates(x, self.taps, norm=True, intermediates_only=True)

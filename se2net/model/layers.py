@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-class Unit(nn.Sequential):
+class ConvNormAct(nn.Sequential):
     """Conv, BN and PReLU: two rows of Table 1."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int, stride: int = 1) -> None:

@@ -7,17 +7,17 @@ from torch import Tensor, nn
 
 from se2net.model.config import STRIDE, Config
 from se2net.model.features import PyramidFeatures, TransformerFeatures
-from se2net.model.layers import Unit, resize
+from se2net.model.layers import ConvNormAct, resize
 
 
 def first_stage(config: Config) -> nn.Sequential:
     """Table 1, t = 1."""
     width = config.first_width
     return nn.Sequential(
-        Unit(config.feature_width, width, 3),
-        Unit(width, width, 3),
-        Unit(width, width, 3),
-        Unit(width, config.first_hidden, 1),
+        ConvNormAct(config.feature_width, width, 3),
+        ConvNormAct(width, width, 3),
+        ConvNormAct(width, width, 3),
+        ConvNormAct(width, config.first_hidden, 1),
         nn.Conv2d(config.first_hidden, config.subpixel**2, 1),
     )
 
@@ -26,9 +26,9 @@ def later_stage(config: Config) -> nn.Sequential:
     """Table 1, t > 1: it also sees the previous stage's maps from both branches (Eq. 1, 2)."""
     width, kernel, cells = config.later_width, config.later_kernel, config.subpixel**2
     return nn.Sequential(
-        Unit(config.feature_width + cells * len(config.branches), width, kernel),
-        *(Unit(width, width, kernel) for _ in range(3)),
-        Unit(width, width, 1),
+        ConvNormAct(config.feature_width + cells * len(config.branches), width, kernel),
+        *(ConvNormAct(width, width, kernel) for _ in range(3)),
+        ConvNormAct(width, width, 1),
         nn.Conv2d(width, cells, 1),
     )
 

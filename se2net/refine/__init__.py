@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from se2net.errors import SE2NetError
-from se2net.photo import REFINE_SIDE, Photo
+from se2net.image import REFINE_SIDE, Photo
 from se2net.prediction import FUSION, Prediction
 from se2net.refine.crf import HOW_TO_INSTALL, CrfSettings, dense_crf, is_installed
 from se2net.refine.edge_guided import Vote, edge_guided
@@ -21,7 +21,7 @@ class Settings:
     edge_threshold: float = 0.5
 
     @classmethod
-    def chosen(cls, crf: bool | None, edge_guided: bool) -> "Settings":
+    def from_options(cls, crf: bool | None, edge_guided: bool) -> "Settings":
         """From the two toggles. With no choice made, the CRF runs where it is installed."""
         if crf and not is_installed():
             raise SE2NetError(HOW_TO_INSTALL)
@@ -50,7 +50,7 @@ def refine(photo: Photo, prediction: Prediction, settings: Settings) -> Refineme
     small = photo.within(REFINE_SIDE)
     steps = {branch: {FUSION: prediction.map(branch, FUSION, small.size)} for branch in prediction.logits}
     if settings.crf:
-        sharpened = dense_crf(small.seen(), [maps[FUSION] for maps in steps.values()], settings.crf)
+        sharpened = dense_crf(small.to_srgb(), [maps[FUSION] for maps in steps.values()], settings.crf)
         for maps, values in zip(steps.values(), sharpened, strict=True):
             maps[CRF] = values
     regions, edges, vote = steps["region"], steps.get("edge", {}), None

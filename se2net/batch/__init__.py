@@ -1,0 +1,1 @@
+"""Many photos to many files."""

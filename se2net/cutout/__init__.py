@@ -1,0 +1,1 @@
+"""From a region map to a cut-out: choosing objects, full-size alpha, colours and backgrounds."""

@@ -1,0 +1,1 @@
+"""Pictures of the maps, for the page, the shell and notebooks."""

@@ -1,0 +1,90 @@
+"""A trained network, rebuilt to run quickly. There is one way for each kind of device."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from se2net.model.network import SE2Net
+from se2net.runtime import winograd
+
+M = TypeVar("M", bound=nn.Module)
+
+# Our block and timm's in which a batch norm runs straight after the convolution that is declared before it.
+CONV_THEN_NORM = ("ConvNormAct", "Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct")
+
+
+def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
+    """Batch norm folded, activations in place, channels last, and on a CPU, tiled convolutions and int8 in a ViT.
+
+    It changes `network` itself: on ZeroGPU, a deep copy takes time that grows with the square of the tensor count.
+    """
+    network.cpu().eval().requires_grad_(False)
+    for module in list(network.modules()):
+        if type(module).__name__ in CONV_THEN_NORM:
+            _fold_batch_norms(module)
+    _swap(network, nn.PReLU, lambda prelu: nn.LeakyReLU(prelu.weight.item(), inplace=True))
+    if device.type == "cpu":
+        _swap(network.branches, nn.Conv2d, lambda conv: WinogradConv(conv) if winograd.suits(conv) else conv)
+    # PyTorch's quick int8 product needs AVX-512 VNNI.
+    if device.type == "cpu" and network.config.is_vit and torch.cpu._is_vnni_supported():
+        _swap(network.features.backbone.blocks, nn.Linear, Int8Linear)
+    return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
+
+
+class WinogradConv(nn.Module):
+    """A stage's convolution with its kernels transformed once, which makes them up to six times as large."""
+
+    kernels: Tensor
+    bias: Tensor
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.kernel = conv.kernel_size[0]
+        self.register_buffer("kernels", winograd.transform_kernels(conv.weight.detach()))
+        self.register_buffer("bias", conv.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return winograd.convolve(x, self.kernels, self.kernel, self.bias)
+
+
+class Int8Linear(nn.Module):
+    """A linear layer as an int8 product, with one scale for each token and one for each output."""
+
+    weight: Tensor
+    scale: Tensor
+    bias: Tensor
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weight, scale = _quantised(linear.weight.detach())
+        self.register_buffer("weight", weight.T)
+        self.register_buffer("scale", scale.T)
+        self.register_buffer("bias", torch.zeros(1) if linear.bias is None else linear.bias.detach())
+
+    def forward(self, x: Tensor) -> Tensor:
+        tokens, scale = _quantised(x.flatten(0, -2))
+        product = torch._int_mm(tokens, self.weight).float().mul_(scale)
+        return torch.addcmul(self.bias, product, self.scale, out=product).unflatten(0, x.shape[:-1])
+
+
+def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
+    work = rows.abs()
+    scale = work.amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
+    return torch.mul(rows, scale.reciprocal(), out=work).round_().to(torch.int8), scale
+
+
+def _fold_batch_norms(block: nn.Module) -> None:
+    for (conv_name, conv), (norm_name, norm) in pairwise(list(block.named_children())):
+        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            setattr(block, conv_name, fuse_conv_bn_eval(conv, norm))
+            setattr(block, norm_name, getattr(norm, "act", nn.Identity()))  # timm's norms hold their activation
+
+
+def _swap(root: nn.Module, kind: type[M], replacement: Callable[[M], nn.Module]) -> None:
+    for name, module in list(root.named_modules()):
+        if isinstance(module, kind):
+            root.set_submodule(name, replacement(module))

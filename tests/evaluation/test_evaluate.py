@@ -1,0 +1,74 @@
+import json
+
+import numpy as np
+import pytest
+from helpers import COFFEE, disc, pixels, write_discs
+from PIL import Image
+
+from se2net.evaluation.metrics import Scores, measure
+from se2net.evaluation.pairs import edge_label
+
+NAMES = "max_f", "mae", "max_e", "mean_e", "s", "weighted_f"
+# From PySODMetrics 1.6.2.
+EXPECTED = {
+    "noisy": [0.7718, 0.263173, 0.912079, 0.610373, 0.693297, 0.434398],
+    "hard": [0.7718, 0.082222, 0.908988, 0.906414, 0.798504, 0.784753],
+    "blank map": [0.242526, 0.197619, 0.25004, 0.25004, 0.40119, 0.0],
+    "empty truth": [0.0, 0.353114, 0.998095, 0.646396, 0.646886, 0.0],
+    "full truth": [1.0, 0.646886, 1.000159, 0.353763, 0.353114, 0.603453],
+}
+
+
+def cases():
+    truth, moved = disc((90, 70), (40, 30), 20), disc((90, 70), (45, 33), 22)
+    ripple = np.arange(70 * 90).reshape(70, 90) * 37 % 101
+    noisy = (moved * 130 + ripple + 10).astype(np.uint8)
+    return {
+        "noisy": (noisy, truth),
+        "hard": (moved.astype(np.uint8) * 255, truth),
+        "blank map": (np.zeros_like(noisy), truth),
+        "empty truth": (noisy, truth & False),
+        "full truth": (noisy, truth | True),
+    }
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_metrics_agree_with_pysodmetrics(case):
+    scores = Scores()
+    scores.add(measure(*cases()[case]))
+    assert [scores.summary()[name] for name in NAMES] == pytest.approx(EXPECTED[case], abs=1e-6)
+
+
+def test_the_two_conventions_of_max_f():
+    truth, scores = np.array([[1, 1, 0, 0, 0, 0, 0, 0]], bool), Scores()
+    for said in ([1, 1, 1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0, 0, 0]):  # P, R = 0.5, 1 and 1, 0.5
+        scores.add(measure(np.array([said], np.uint8) * 255, truth, structural=False))
+    assert scores.summary()["max_f"] == pytest.approx((0.65 / 1.15 + 0.65 / 0.8) / 2)
+    assert scores.summary()["max_f_of_mean_pr"] == pytest.approx(0.75)
+
+
+def test_the_edge_label_is_five_pixels_wide():
+    assert (edge_label(np.arange(40)[None].repeat(20, 0) > 19).sum(1) == 5).all()
+
+
+def test_a_model_is_scored_at_every_step(command, coffee, tmp_path):
+    for folder, image in (("images", Image.open(COFFEE)), ("masks", Image.fromarray(coffee.mask > 0.5))):
+        (tmp_path / folder).mkdir()
+        image.save(tmp_path / folder / "cup.png")
+    done = command("evaluate", tmp_path / "images", tmp_path / "masks", "--json", "--plot", tmp_path / "pr.png")
+    report, steps = json.loads(done.out), ["Stage 1", "Stage 2", "Stage 3", "Fusion"]
+    assert list(report["edge"]) == steps
+    assert list(report["region"]) == [*steps, "Edge-guided", "CRF", "CRF + edge-guided"]
+    assert report["region"]["CRF"]["max_f"] > 0.999 and report["edge"]["Fusion"]["max_f"] > 0.6
+    assert pixels(tmp_path / "pr.png").std() > 0
+
+
+def test_a_folder_of_predictions(command, tmp_path):
+    write_discs(tmp_path, 4)
+    arguments = "evaluate", tmp_path / "images", tmp_path / "masks", "--predictions"
+    perfect = json.loads(command(*arguments, tmp_path / "masks", "--json").out)["region"]["Predictions"]
+    assert (perfect["max_f"], perfect["mae"]) == (1, 0)
+    assert "weighted F" in command(*arguments, tmp_path / "masks").out
+    (tmp_path / "some").mkdir()
+    Image.new("L", (9, 9)).save(tmp_path / "some/000.png")
+    assert "003: 0 files" in command(*arguments, tmp_path / "some").err

@@ -1,0 +1,135 @@
+import json
+from dataclasses import replace
+
+import huggingface_hub
+import pytest
+import safetensors.torch
+import torch
+from helpers import COFFEE, TINY, tiny
+from torch import nn
+
+import se2net
+from se2net import SE2NetError
+from se2net.hub import locate, shipped
+from se2net.image import read_photo
+from se2net.model import Config, SE2Net, checkpoint
+from se2net.runtime.optimise import optimise_for_inference
+
+
+def convolutions(module):
+    return [(m.kernel_size[0], m.out_channels, m.padding[0]) for m in module.modules() if isinstance(m, nn.Conv2d)]
+
+
+@pytest.mark.parametrize("backbone", ["vgg16", "resnet50", "resnext101_32x8d"])
+def test_the_default_config_is_table_1(backbone):
+    network = SE2Net(Config(backbone))
+    for name in ("edge", "region"):
+        first, *later = network.branches[name]
+        assert convolutions(first) == [(3, 256, 1)] * 3 + [(1, 512, 0), (1, 1, 0)]
+        assert [convolutions(stage) for stage in later] == [[(7, 128, 3)] * 4 + [(1, 128, 0), (1, 1, 0)]] * 2
+        assert convolutions(network.fusions[name]) == [(3, 64, 1), (1, 64, 0), (1, 1, 0)]
+    assert not set(network.branches["edge"].parameters()) & set(network.branches["region"].parameters())
+    maps = network(torch.rand(2, 3, 44, 44))
+    assert maps["edge"].shape == maps["region"].shape == (2, 4, 44, 44)
+    (maps["edge"].sum() + maps["region"].sum()).backward()
+    assert all(weight.grad is not None for weight in network.parameters())
+
+
+@pytest.mark.parametrize("stages", [1, 5])
+@pytest.mark.parametrize("edge_branch", [True, False])
+def test_stages_and_the_ablation_are_config_fields(stages, edge_branch):
+    maps = tiny(stages=stages, edge_branch=edge_branch)(torch.rand(1, 3, 64, 64))
+    assert list(maps) == ["edge", "region"][not edge_branch :]
+    assert maps["region"].shape == (1, stages + 1, 64, 64)
+
+
+def test_the_branches_first_meet_at_stage_2():
+    network = tiny()
+    regions, weight = network(torch.rand(1, 3, 64, 64))["region"], network.branches["edge"][0][-1].bias
+    first, second = (torch.autograd.grad(regions[:, t].sum(), weight, retain_graph=True)[0] for t in (1, 2))
+    assert not first.any() and second.any()
+
+
+@pytest.mark.parametrize(
+    "change", [{"stages": 0}, {"stages": 6}, {"size": 30}, {"later_kernel": 4}, {"backbone": "hf-hub:timm/resnet50"}]
+)
+def test_a_bad_config_names_its_field(change):
+    with pytest.raises(SE2NetError, match=next(iter(change))):
+        replace(TINY, **change)
+
+
+@pytest.mark.parametrize("changes", [{"context_blocks": 1}, {"backbone": "resnet50"}])
+def test_tuning_keeps_a_cnn_s_maps(changes):
+    network, x = tiny(**changes), torch.rand(4, 3, 64, 64)
+    with torch.no_grad():
+        for module in network.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.weight.uniform_(0.5, 1)
+                module.momentum = 1
+        network.train()(x)  # so that batch norm has statistics to fold
+        plain, quick = network.eval()(x), optimise_for_inference(network, torch.device("cpu"))(x)
+    torch.testing.assert_close(quick, plain, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_tuning_keeps_a_shipped_model_s_mask(name):
+    predictor = se2net.load(name, "cpu")
+    square = predictor.preprocess(read_photo(COFFEE))
+    with torch.no_grad():
+        plain = checkpoint.load(locate(name))(torch.tensor(square).permute(2, 0, 1)[None] / 255)["region"][0]
+    quick = torch.tensor(predictor.forward([square])[0].logits["region"])
+    assert (plain.sigmoid() - quick.sigmoid()).abs().mean() < 0.002
+
+
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0), (True, 0.01)])
+def test_a_checkpoint_round_trips(tmp_path, int8, tolerance):
+    network = tiny(stages=2)
+    checkpoint.save(network, tmp_path / "a.safetensors", {"steps": 3}, int8)
+    loaded = checkpoint.load(tmp_path / "a.safetensors")
+    assert loaded.config == network.config
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), atol=tolerance, rtol=0)
+
+
+def test_bad_checkpoints_name_the_file_and_the_cause(tmp_path, tiny_model):
+    tensors = safetensors.torch.load_file(tiny_model)
+    with safetensors.safe_open(tiny_model, "pt") as file:
+        metadata = file.metadata()
+
+    def stored(**changes):
+        return safetensors.torch.save(tensors, metadata | changes)
+
+    cases = [
+        (tiny_model.read_bytes()[:-100], "cut off"),
+        (b"", "cut off"),
+        (safetensors.torch.save(tensors), "format is not se2net-checkpoint"),
+        (stored(format_version="2"), "format version 2"),
+        (stored(config='{"depth": 1}'), "config is not valid"),
+        (stored(config=json.dumps(json.loads(metadata["config"]) | {"stages": 3})), "do not match its config"),
+    ]
+    for data, cause in cases:
+        (tmp_path / "bad.safetensors").write_bytes(data)
+        with pytest.raises(SE2NetError, match=f"bad.safetensors: .*{cause}"):
+            se2net.load(tmp_path / "bad.safetensors")
+
+
+def test_only_a_repo_id_goes_to_the_hub(monkeypatch, tiny_model):
+    asked = []
+
+    def download(repo, file):
+        asked.append((repo, file))
+        if repo != "lab/net":
+            raise OSError("404")
+        return str(tiny_model)
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert se2net.load("lab/net").config.stages == 2
+    for model in ("dinov3", "runs/gone.safetensors", "lab/gone"):
+        with pytest.raises(SE2NetError, match=f"{model}: no such file"):
+            se2net.load(model)
+    assert asked == [("lab/net", "model.safetensors"), ("lab/gone", "model.safetensors")]
+
+
+@pytest.mark.parametrize("device", ["abacus", "cuda:99", "cpu:x"])
+def test_an_absent_device_is_an_error(tiny_model, device):
+    with pytest.raises(SE2NetError, match="not available"):
+        se2net.load(tiny_model, device)

@@ -1,0 +1,60 @@
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+from helpers import tiny
+
+from se2net.runtime import tuning, winograd
+from se2net.training import cpu
+
+WIDE = {"stages": 2, "feature_width": 128, "first_width": 128, "later_width": 128, "later_kernel": 7}
+
+
+def count(network, kind):
+    return sum(isinstance(module, kind) for module in network.modules())
+
+
+@pytest.mark.parametrize("kernel", winograd.SCHEMES)
+@pytest.mark.parametrize("size", [(1, 1), (16, 8), (11, 21)])
+def test_it_is_a_convolution_with_the_same_gradients(kernel, size):
+    torch.manual_seed(0)
+    x, weight, bias = leaves = torch.randn(2, 5, *size), torch.randn(3, 5, kernel, kernel) / kernel, torch.randn(3)
+    for leaf in leaves:
+        leaf.requires_grad_()
+    direct = F.conv2d(x, weight, bias, padding="same")
+    quick = winograd.convolve(x, winograd.transform_kernels(weight), kernel, bias)
+    pull = torch.randn_like(direct)
+    found, expected = ((y, *torch.autograd.grad(y, leaves, pull)) for y in (quick, direct))
+    torch.testing.assert_close(found, expected, atol=5e-4, rtol=0)
+
+
+def test_wide_stages_are_tiled_for_inference():
+    network, x = tiny(**WIDE), torch.rand(2, 3, 64, 64)
+    with torch.inference_mode():
+        plain = network(x)
+        winograd._matrices.cache_clear()
+        quick = tuning.optimise_for_inference(network, torch.device("cpu"))(x)
+    assert count(network, tuning.WinogradConv) == 14
+    torch.testing.assert_close(quick, plain, atol=1e-5, rtol=0)
+    assert not any(matrix.is_inference() for matrix in winograd._matrices(7))  # a run trains on after it validates
+
+
+def test_narrow_stages_are_left_alone():
+    assert count(tuning.optimise_for_inference(tiny(), torch.device("cpu")), tuning.WinogradConv) == 0
+
+
+def test_wide_stages_are_tiled_for_training_and_keep_their_weights():
+    plain, x = tiny(**WIDE).train(), torch.rand(2, 3, 64, 64)
+    quick = copy.deepcopy(plain)
+    cpu.use_quick_kernels(quick)
+    assert count(quick, cpu.WinogradConv) == 14
+    torch.testing.assert_close(quick.state_dict(), plain.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(quick(x), plain(x), atol=1e-3, rtol=0)
+
+
+def test_mixed_precision_does_not_reach_the_tiles():
+    conv, x = cpu.WinogradConv(8, 8, 7, padding=3), torch.randn(1, 8, 16, 16)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = conv(x)
+    torch.testing.assert_close(mixed, F.conv2d(x, conv.weight, conv.bias, padding=3), atol=1e-4, rtol=0)
