@@ -1,4 +1,4 @@
-"""A crowd on /predict, against a server that this starts on 127.0.0.1."""
+"""A crowd on /predict and /cutout, against a server that this starts on 127.0.0.1."""
 
 import io
 import json
@@ -20,11 +20,24 @@ EXAMPLES = "astronaut", "cat", "coffee", "cameraman"
 
 
 def ask(url: str, photo: Path, size: tuple[int, int] | None) -> str:
-    """One request, and what came of it. Its answer must have its own name and size; no size means a broken file."""
+    """Make one request, and say what came of it. Its answer must have its own size; no size means a broken file."""
+    return secrets.choice([ask_gradio, ask_route])(url, photo, size)
+
+
+def ask_route(url: str, photo: Path, size: tuple[int, int] | None) -> str:
+    answer = httpx.post(f"{url}/cutout", files={"file": (photo.name, photo.read_bytes())}, timeout=300)
+    if answer.status_code == 503:
+        return f"refused: {answer.text.strip()}"
+    if answer.status_code != 200:
+        return "broken file named" if not size and answer.text.startswith(photo.name) else f"WRONG: {answer.text}"
+    return "right answer" if Image.open(io.BytesIO(answer.content)).size == size else "WRONG answer"
+
+
+def ask_gradio(url: str, photo: Path, size: tuple[int, int] | None) -> str:
     name, session = f"{photo.stem}-{secrets.token_hex(4)}", secrets.token_hex(8)
     with httpx.Client(base_url=f"{url}/gradio_api", timeout=300) as http:
         (path,) = http.post("/upload", files={"files": (f"{name}.jpg", photo.read_bytes())}).json()
-        data = [{"path": path, "meta": {"_type": "gradio.FileData"}}, True, False, "dinov2"]
+        data = [{"path": path, "meta": {"_type": "gradio.FileData"}}]
         (endpoint,) = (d["id"] for d in http.get(f"{url}/config").json()["dependencies"] if d["api_name"] == "predict")
         joined = http.post("/queue/join", json={"data": data, "fn_index": endpoint, "session_hash": session})
         if joined.status_code == 503:

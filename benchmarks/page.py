@@ -22,25 +22,30 @@ def main(rounds: int = 5) -> None:
     seconds = defaultdict(list)
     with tempfile.TemporaryDirectory() as temp, server(Path(temp)) as (url, _), sync_playwright() as playwright:
         flags = ["--disable-background-networking"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         for _ in range(rounds):
             photo = write_photo(Path(temp, "photo.jpg"), (4000, 3000))
+            page = browser.new_page()
             page.goto(url)
             page.wait_for_selector("#examples img")
             time.sleep(1)
             start = time.perf_counter()
             page.set_input_files("#photo input[type=file]", photo)
+            page.wait_for_selector("#result .se-right")
+            seconds["upload to the first picture"].append(time.perf_counter() - start)
             page.wait_for_function(GRID)
             seconds["upload to the stage grid"].append(time.perf_counter() - start)
-            for name, state in (("Edge-guided", "on"), ("CRF", "off"), ("Edge-guided", "off"), ("CRF", "on")):
+            for name, state in (("CRF", "on"), ("Edge-guided", "on"), ("Detail", "off")):
                 old, box = page.get_attribute("#result .se-right", "src"), page.get_by_role("checkbox", name=name)
                 time.sleep(1)
                 start = time.perf_counter()
                 box.click(force=True)
                 page.wait_for_function(CHANGED, arg=old)
-                seconds[f"{name} {state}"].append(time.perf_counter() - start)
+                seconds[f"{name} {state}, first picture"].append(time.perf_counter() - start)
+                page.wait_for_function("!document.querySelector('.se-busy')")
+                seconds[f"{name} {state}, finished"].append(time.perf_counter() - start)
     for name, times in seconds.items():
-        print(f"{name:28} median {median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
+        print(f"{name:32} median {median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
 
 
 if __name__ == "__main__":

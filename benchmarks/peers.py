@@ -9,8 +9,7 @@ import typer
 from rich.progress import track
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from se2net.evaluation.pairs import is_image
-from se2net.image import Photo, read_photo, resample, to_uint8, write_image
+from se2net.image import Photo, is_image, read_photo, resample, to_uint8, write_image
 
 # A peer's input side, and the mean and deviation that it expects.
 INPUTS = {"isnet": (1024, 128 / 255, 256 / 255), "u2netp": (320, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)}

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 # A wheel holds weights/ and examples/ inside the package; a checkout or a Space holds them beside it.
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).resolve().parent
 _HOME = _PACKAGE if (_PACKAGE / "weights").is_dir() else _PACKAGE.parent
 WEIGHTS = _HOME / "weights"
 EXAMPLES = _HOME / "examples"

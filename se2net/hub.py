@@ -9,16 +9,18 @@ from se2net.files import WEIGHTS
 
 DEFAULT_MODEL = "dinov2"
 SUFFIX = ".safetensors"
+DETAIL = WEIGHTS / f"detail{SUFFIX}"
 HUB_FILE = "model" + SUFFIX
 
 
 def shipped() -> list[str]:
-    return sorted(path.stem for path in WEIGHTS.glob("*" + SUFFIX))
+    """The shipped models' names. The detail stage is not a model by itself."""
+    return sorted(path.stem for path in WEIGHTS.glob("*" + SUFFIX) if path != DETAIL)
 
 
 def locate(model: str | os.PathLike[str]) -> Path:
     """A shipped name, a file, or a Hugging Face repo id, tried in that order. Only a repo id uses the network."""
-    if model in shipped():
+    if model in (*shipped(), DETAIL.stem):
         return WEIGHTS / f"{model}{SUFFIX}"
     path = Path(model).expanduser()
     if path.is_file():
@@ -28,6 +30,12 @@ def locate(model: str | os.PathLike[str]) -> Path:
     if isinstance(model, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and path.suffix != SUFFIX:
         return _download(model)
     raise SE2NetError(f"{model}: no such file, and not a shipped model ({', '.join(shipped())}) or a repo id")
+
+
+def label(model: str | os.PathLike[str]) -> str:
+    """A model's name for others to see, which never shows this computer's folders."""
+    path = Path(model).expanduser()
+    return path.name if model not in shipped() and path.is_file() else os.fspath(model)
 
 
 def _download(repo: str) -> Path:

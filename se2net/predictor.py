@@ -1,67 +1,203 @@
-"""A checkpoint on a device. It keeps nothing about any photo, so a server can share it."""
+"""The pipeline, and the only place that joins its steps: network, CRF and edge-guided, choosing, detail."""
 
-import os
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
-import torch
 
+from se2net.cutout import objects
+from se2net.cutout.detail import AlphaStep, to_alpha, to_logits
+from se2net.cutout.tiles import Pass
 from se2net.errors import SE2NetError
-from se2net.image import Photo, Source, read_photo
+from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
+from se2net.image.read import name_of
 from se2net.model import SE2Net
-from se2net.prediction import Prediction
-from se2net.refine import Settings, refine
-from se2net.result import Saliency
-from se2net.runtime.cuda import CudaForward, Forward
-from se2net.runtime.optimise import optimise_for_inference
+from se2net.refine import FUSION, Refinement, refine, working_size
+from se2net.result import Prediction, Saliency
+from se2net.runtime.runner import Runner
+from se2net.settings import Numbers, Request, Settings
+from se2net.threads import in_threads
+
+BOX_MARGIN = 0.08  # the network needs to see some background round a box
+SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
+CLOSER_MARGIN = 0.2
+CLOSER_AGREEMENT = 0.7  # a closer look whose IoU with the first is lower has found another thing, and is dropped
 
 
-def pick_device(name: str | torch.device | None) -> torch.device:
-    """The named device if it is present; with no name, CUDA, else Apple's MPS, else the CPU."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    usable = [kind for kind, found in present.items() if found]
-    kind, _, index = str(name or usable[0]).partition(":")
-    if kind not in usable or (index and index not in map(str, range(max(torch.cuda.device_count(), 1)))):
-        raise SE2NetError(f"device {str(name)!r} is not available: this computer has {', '.join(usable)}")
-    return torch.device(name or kind)
+@dataclass(frozen=True)
+class _Input:
+    photo: Photo
+    settings: Settings
+    pixels: np.ndarray
 
 
 class Predictor:
-    def __init__(self, network: SE2Net, device: str | torch.device | None = None) -> None:
-        """`network` is rebuilt for inference, and cannot be trained or saved afterwards."""
-        self.config = network.config
-        self.device = pick_device(device)
-        self.batch_size = 16 if self.device.type == "cuda" else 1  # a CPU gains nothing from batches
-        self._forward: Forward = partial(_logits, optimise_for_inference(network, self.device), self.device)
-        if self.device.type == "cuda":
-            # ZeroGPU runs calls in short-lived processes, which would each record the graph again.
-            self._forward = CudaForward(self._forward, self.device, graphs=not os.getenv("SPACES_ZERO_GPU"))
+    """A model on a device. It keeps nothing about any photo, so threads can share it."""
 
-    def predict(self, image: Source, crf: bool | None = None, edge_guided: bool = False) -> Saliency:
-        """Find the salient object in a path, a PIL image or an RGB array.
+    def __init__(self, network: SE2Net, runner: Runner, detail: AlphaStep | None = None, name: str = "") -> None:
+        """`runner` rebuilds `network` for inference. Without `detail`, alpha is the region map enlarged."""
+        self.config, self.runner, self.detail, self.name = network.config, runner, detail, name
+        self._forward = runner.load_model(network)
 
-        `crf` is on by default where the `crf` extra is installed.
+    def predict(
+        self,
+        image: Source,
+        crf: bool = False,
+        edge_guided: bool = False,
+        *,
+        detail: bool = True,
+        box: Numbers | None = None,
+        keep: Sequence[Numbers] = (),
+        drop: Sequence[Numbers] = (),
+        largest: bool = False,
+        mask: Source | None = None,
+    ) -> Saliency:
+        """Find the salient object in a path, bytes, a binary file, a PIL image or an RGB array.
+
+        `crf` and `edge_guided` are the paper's refinements. `detail` finds the outline at the photo's resolution.
+        `box` is (x0, y0, x1, y1) round the wanted object, in pixels of the upright photo.
+        `keep` and `drop` are lists of (x, y) on separate objects. `largest` keeps the largest alone.
+        `mask` is one of the photo's size that was corrected elsewhere, and it replaces ours.
         """
-        settings = Settings.from_options(crf, edge_guided)
-        photo = read_photo(image)
-        prediction = self.predict_logits(photo)
-        return Saliency(photo, prediction, refine(photo, prediction, settings))
+        return self.run(image, Request.from_options(crf, edge_guided, detail, box, keep, drop, largest, mask))
 
-    def predict_logits(self, photo: Photo) -> Prediction:
-        return self.forward([self.preprocess(photo)])[0]
+    def run(self, image: Source, request: Request) -> Saliency:
+        """Run every step on one photo."""
+        photo = read_photo(image)
+        settings = request.settings(photo.size)
+        return self.finish(photo, self.predict_logits(photo, settings.selection.box), settings, mask=request.mask)
+
+    def predict_many(self, sources: Iterable[Source], request: Request) -> Iterator[Saliency | SE2NetError]:
+        """Yield each photo's result or error, in order and in bounded memory. Reading runs beside the network."""
+
+        def read(source: Source) -> _Input | SE2NetError:
+            try:
+                photo = read_photo(source)
+            except SE2NetError as error:
+                return SE2NetError(str(error))  # without the traceback, whose frames hold pixels
+            try:
+                settings = request.settings(photo.size)
+            except SE2NetError as error:
+                return SE2NetError(f"{name_of(source)}: {error}")
+            return _Input(photo, settings, self.preprocess(photo.cropped(_seen(settings.selection.box))))
+
+        def predicted() -> Iterator[tuple[_Input, Prediction] | SE2NetError]:
+            for batch in self._batches(in_threads(read, sources)):
+                inputs = [item for item in batch if isinstance(item, _Input)]
+                predictions = iter(self.forward([item.pixels for item in inputs]) if inputs else [])
+                yield from ((item, next(predictions)) if isinstance(item, _Input) else item for item in batch)
+
+        def finish(item: tuple[_Input, Prediction] | SE2NetError) -> Saliency | SE2NetError:
+            if isinstance(item, SE2NetError):
+                return item
+            given, prediction = item
+            prediction = replace(prediction, window=_seen(given.settings.selection.box))
+            try:
+                return self.finish(given.photo, prediction, given.settings, mask=request.mask)
+            except SE2NetError as error:
+                return SE2NetError(str(error))
+
+        return in_threads(finish, predicted())
 
     def preprocess(self, photo: Photo) -> np.ndarray:
-        """The network's input: the photo stretched to a square of sRGB uint8."""
+        """Make the network's input: the photo stretched to a square of sRGB uint8."""
         return photo.resized((self.config.size, self.config.size)).to_srgb()
 
     def forward(self, inputs: Sequence[np.ndarray]) -> list[Prediction]:
-        """One forward pass over prepared inputs. Arrays go in and come out, as a ZeroGPU worker needs."""
-        with torch.inference_mode():
-            batch = torch.from_numpy(np.stack(inputs))
-            logits = {branch: maps.cpu().numpy() for branch, maps in self._forward(batch).items()}
-        return [Prediction({branch: maps[i] for branch, maps in logits.items()}) for i in range(len(inputs))]
+        """Run the network once on preprocessed inputs."""
+        logits, seconds = self._forward(np.stack(inputs))
+        by_photo = ({branch: maps[i] for branch, maps in logits.items()} for i in range(len(inputs)))
+        return [Prediction(maps, WHOLE, seconds / len(inputs)) for maps in by_photo]
+
+    def predict_logits(self, photo: Photo, box: Window | None = None) -> Prediction:
+        """Run the network on a photo, or on a box in it."""
+        return self._predict_window(photo, _seen(box))
+
+    def look_closer(self, photo: Photo, prediction: Prediction) -> Prediction:
+        """Run the network again round a small object. Gives `prediction` itself where that would not help."""
+        size = working_size(photo.size)
+        first = prediction.map("region", FUSION, size)
+        if prediction.window != WHOLE or not (box := objects.bounds(first)):
+            return prediction
+        covered = (box.right - box.left) * (box.bottom - box.top)
+        if covered > SMALL_OBJECT or max(photo.size) < 1.5 * self.config.size:
+            return prediction
+        closer = self._predict_window(photo, box.grown(CLOSER_MARGIN))
+        second = closer.window.paste(closer.map("region", FUSION, size), size)
+        was, now, inside = first > 0.5, second > 0.5, np.zeros(first.shape, np.uint8)
+        inside[closer.window.slices(size)] = 1
+        cut_off = (now & (cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0)).any()
+        return closer if (was & now).sum() > CLOSER_AGREEMENT * (was | now).sum() and not cut_off else prediction
+
+    def finish(
+        self,
+        photo: Photo,
+        prediction: Prediction,
+        settings: Settings,
+        closer: Prediction | None = None,
+        mask: np.ndarray | None = None,
+    ) -> Saliency:
+        """Run the steps after the network. `closer` is what `look_closer` gave, for a caller that has kept it."""
+        if not self.config.edge_branch:
+            settings = replace(settings, edge_guided=None)
+        refinement = _refine(photo, prediction, settings)
+        window, region, passes = prediction.window, refinement.region, list[Pass]()
+        if mask is not None:
+            alpha = mask
+        else:
+            if settings.detail and self.detail:
+                closer = closer or self.look_closer(photo, prediction)
+                if closer.window != prediction.window:
+                    window, region = closer.window, _refine(photo, closer, settings).region
+            window, region = _choose(photo, window, region, settings.selection)
+            alpha, passes = self._full_size(photo, window, region, settings)
+        if photo.alpha is not None:
+            alpha = np.minimum(alpha, photo.alpha)
+        return Saliency(photo, settings, self.name, prediction, refinement, alpha, window, passes)
+
+    def _predict_window(self, photo: Photo, window: Window) -> Prediction:
+        return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
+
+    def _full_size(
+        self, photo: Photo, window: Window, region: np.ndarray, settings: Settings
+    ) -> tuple[np.ndarray, list[Pass]]:
+        if region.max() <= 0.5:
+            return np.zeros(photo.size[::-1], np.uint8), []
+        if not (settings.detail and self.detail):
+            return to_uint8(window.paste(region, photo.size)), []
+        part = photo.cropped(window)
+        logits, passes = self.detail(part, to_logits(region))
+        objects.paint_cores(logits, window, settings.selection.strokes)
+        return window.paste(to_alpha(logits, part.size), photo.size), passes
+
+    def _batches(self, items: Iterable[_Input | SE2NetError]) -> Iterator[list[_Input | SE2NetError]]:
+        batch, pixels = [], 0
+        for item in items:
+            batch.append(item)
+            pixels += item.photo.rgb.size // 3 if isinstance(item, _Input) else 0
+            if len(batch) == self.runner.batch_size or pixels > MAX_PIXELS:
+                yield batch
+                batch, pixels = [], 0
+        yield batch
 
 
-def _logits(network: SE2Net, device: torch.device, pixels: torch.Tensor) -> dict[str, torch.Tensor]:
-    return network(pixels.to(device).permute(0, 3, 1, 2) / 255)
+def _seen(box: Window | None) -> Window:
+    return box.grown(BOX_MARGIN) if box else WHOLE
+
+
+def _refine(photo: Photo, prediction: Prediction, settings: Settings) -> Refinement:
+    part = photo.cropped(prediction.window)
+    fused = {branch: prediction.map(branch, FUSION, working_size(part.size)) for branch in prediction.logits}
+    return refine(part, fused, settings.crf, settings.edge_guided)
+
+
+def _choose(
+    photo: Photo, window: Window, region: np.ndarray, selection: objects.Selection
+) -> tuple[Window, np.ndarray]:
+    region = objects.choose(region, window, selection)
+    if not selection.strokes:
+        return window, region
+    wider = objects.reaching(window, selection.strokes, photo.size)
+    region = window.inside(wider).paste(region, working_size(photo.cropped(wider).size))
+    return wider, 1 / (1 + cv2.exp(-objects.paint(to_logits(region), wider, selection.strokes)))

@@ -1,73 +1,174 @@
-"""The result for one photo. Full-size maps are made when they are first asked for."""
+"""What the network says about a photo, and the finished result."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from se2net.cutout.compose import Background, Style, cut_out
-from se2net.cutout.upsample import upsample
-from se2net.image import Photo, to_image, write_image
-from se2net.prediction import Prediction
-from se2net.refine import Refinement
+from se2net.cutout.compose import cut_out
+from se2net.cutout.style import Background, Style
+from se2net.cutout.tiles import Pass
+from se2net.figures.sheet import labelled_figure, on_checkerboard
+from se2net.files import atomic_write
+from se2net.image import WHOLE, Photo, Window, encode, format_of, to_image
+from se2net.image.photo import Size, shrink
+from se2net.refine import FUSION, Refinement, working_size
+from se2net.settings import Settings
 
 NOTHING_SALIENT = "nothing salient was found, so the mask is empty"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Saliency:
-    """Every map is (H, W) float32 in 0..1, at the upright photo's size."""
+def step_names(stages: int) -> list[str]:
+    return [*(f"Stage {t}" for t in range(1, stages + 1)), FUSION]
 
-    photo: Photo
-    prediction: Prediction
-    refinement: Refinement
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    logits: Mapping[str, np.ndarray]  # by branch, (T + 1, S, S): the fusion, then stages 1 to T
+    window: Window = WHOLE  # the part of the photo that the network saw
+    seconds: float = 0.0  # in the network
 
     @property
+    def steps(self) -> list[str]:
+        return step_names(len(self.logits["region"]) - 1)
+
+    def map(self, branch: str, step: str, size: Size) -> np.ndarray:
+        """One map of the window in 0..1, at a width and height."""
+        channel = 0 if step == FUSION else self.steps.index(step) + 1
+        return 1 / (1 + np.exp(-cv2.resize(self.logits[branch][channel], size).clip(-30, 30)))
+
+    def maps(self, branch: str, size: Size) -> dict[str, np.ndarray]:
+        """Every step's map, by name. Empty for a branch that the model lacks."""
+        return {step: self.map(branch, step, size) for step in self.steps if branch in self.logits}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Saliency:
+    """The result for one photo. Every public map is (H, W) float32 in 0..1, at the upright photo's size."""
+
+    photo: Photo
+    settings: Settings
+    model: str
+    prediction: Prediction
+    refinement: Refinement  # of `prediction`
+    alpha: np.ndarray  # (H, W) uint8: the mask
+    window: Window  # the part of the photo that the detail stage worked in
+    passes: list[Pass]  # of the detail stage
+
+    @cached_property
     def is_empty(self) -> bool:
         """True where nothing is salient."""
-        return bool(self.refinement.region.max() <= 0.5)
+        return not self.alpha.any()
 
     @cached_property
     def mask(self) -> np.ndarray:
-        """The salient region after refinement. It is 0 wherever the photo is transparent."""
-        if self.is_empty:
-            return np.zeros(self.photo.rgb.shape[:2], np.float32)
-        mask = upsample(self.refinement.region, self.photo)
-        return mask if self.photo.alpha is None else mask * (self.photo.alpha / np.float32(255))
+        """The object's alpha. It is 0 wherever the photo is transparent."""
+        return self.alpha / np.float32(255)
 
     @cached_property
     def edge(self) -> np.ndarray | None:
         """The salient edge, after the CRF if that is on. None for a region-only model."""
         edge = self.refinement.edge
-        return None if edge is None else cv2.resize(edge, self.photo.size)
+        return None if edge is None else self.prediction.window.paste(edge, self.photo.size)
 
     @cached_property
     def stage_regions(self) -> list[np.ndarray]:
         """The region maps of stages 1 to T, then of the fusion."""
-        return list(self.prediction.maps("region", self.photo.size).values())
+        return [self.stage_map("region", step) for step in self.prediction.steps]
 
     @cached_property
     def stage_edges(self) -> list[np.ndarray]:
         """The edge maps of stages 1 to T, then of the fusion. Empty for a region-only model."""
-        return list(self.prediction.maps("edge", self.photo.size).values())
+        return [self.stage_map("edge", step) for step in self.prediction.steps if "edge" in self.prediction.logits]
 
-    def cutout(self, background: Background = None, crop: bool = False, threshold: float | None = None) -> Image.Image:
-        """The object alone: RGBA, or RGB on a background.
+    def stage_map(self, branch: str, step: str) -> np.ndarray:
+        values = self.prediction.map(branch, step, self.refinement.region.shape[::-1])
+        return self.prediction.window.paste(values, self.photo.size)
 
-        `background` is a colour ("white", "#0a84ff", (10, 132, 255)), "blur", or another picture.
-        `crop` trims to the object. `threshold`, between 0 and 1, makes the edge hard.
-        """
-        return to_image(cut_out(self.photo, self.mask, Style.from_options(background, crop, threshold)))
+    def working_maps(self) -> dict[str, dict[str, np.ndarray]]:
+        """By branch and step, every map that led to this result: of the whole photo, at the working size."""
+        size, prediction = working_size(self.photo.size), self.prediction
+        later = {"edge": self.refinement.edges, "region": self.refinement.regions}
+        maps = {}
+        for branch in prediction.logits:
+            steps = prediction.maps(branch, self.refinement.region.shape[::-1]) | later[branch]
+            maps[branch] = {step: prediction.window.paste(values, size) for step, values in steps.items()}
+        if self.settings.detail or self.settings.is_edited:
+            maps["region"][self.settings.step] = shrink(self.alpha, size) / np.float32(255)
+        return maps
 
-    def save(
+    @property
+    def notes(self) -> list[str]:
+        """What a user should be told: what was left out of the file, and whether the mask is empty."""
+        return [*self.photo.notes, NOTHING_SALIENT] if self.is_empty else list(self.photo.notes)
+
+    def describe(self) -> str:
+        return f"Model: {self.model}. {self.settings.describe()}"
+
+    def figure(self, shading: str = "Grey") -> Image.Image:
+        """Draw the photo and every step's map, labelled. `shading` is "Grey", "Heat" or "Overlay"."""
+        rgb = self.photo.resized(working_size(self.photo.size)).to_srgb()
+        return Image.fromarray(labelled_figure(rgb, self.working_maps(), shading, self.describe()))
+
+    def cutout(
         self,
-        path: str | os.PathLike[str],
         background: Background = None,
         crop: bool = False,
         threshold: float | None = None,
+        *,
+        size: Size | str | None = None,
+        margin: float | str | None = None,
+        shadow: bool = False,
+    ) -> Image.Image:
+        """Make the object alone: RGBA, or RGB on a background.
+
+        `background` is a colour ("white", "#0a84ff", (10, 132, 255)), "blur", or another picture.
+        `crop` trims to the object. `threshold`, between 0 and 1, makes the edge hard.
+        `size` centres the object on a canvas of that width and height.
+        `margin` is the room on each side, as a share of the canvas's side: 0.08 or "8%".
+        `shadow` adds a soft shadow.
+        """
+        style = Style.from_options(background, crop, threshold, size, margin, shadow)
+        return to_image(cut_out(self.photo, self.alpha, style))
+
+    def save(
+        self,
+        path: str | os.PathLike[str] | IO[bytes],
+        background: Background = None,
+        crop: bool = False,
+        threshold: float | None = None,
+        *,
+        size: Size | str | None = None,
+        margin: float | str | None = None,
+        shadow: bool = False,
+        format: str | None = None,
+        quality: int | None = None,
     ) -> None:
-        """Write the cut-out as a PNG, WebP or JPEG. Unlike Pillow's `save`, all three keep the colour profile."""
-        write_image(cut_out(self.photo, self.mask, Style.from_options(background, crop, threshold)), path)
+        """Write the cut-out to a path or a binary file. Unlike Pillow's `save`, it keeps the profile and the DPI.
+
+        `format` is "png", "webp" or "jpg": by default what the file's name says, or PNG if it has none.
+        `quality`, 1 to 100, makes a WebP lossy or a JPEG smaller. The other arguments are those of `cutout`.
+        """
+        style = Style.from_options(background, crop, threshold, size, margin, shadow)
+        name = path if isinstance(path, str | os.PathLike) else str(getattr(path, "name", ""))
+        kind = format_of(format or Path(name).suffix or "png")
+        data = encode(cut_out(self.photo, self.alpha, style), kind, quality)
+        if isinstance(path, str | os.PathLike):
+            atomic_write(Path(path), data)
+        else:
+            path.write(data)
+
+    def __repr__(self) -> str:
+        return f"<Saliency of a {self.photo.size[0]}×{self.photo.size[1]} photo: {self.model}, {self.settings.step}>"
+
+    def _repr_png_(self) -> bytes:
+        """What a notebook shows: the photo beside its cut-out."""
+        photo = self.photo.within(512)
+        cutout = cut_out(photo, shrink(self.alpha, photo.size), Style())
+        return encode(np.hstack([on_checkerboard(photo), on_checkerboard(cutout)]))

@@ -1,13 +1,16 @@
 from types import SimpleNamespace
 
+import pillow_heif
 import pytest
 from forms import write_broken, write_same
-from helpers import COFFEE, served, tiny
+from helpers import ASTRONAUT, COFFEE, served, tiny
 from PIL import Image
 
 import se2net
 from se2net.cli import main
 from se2net.model import checkpoint
+
+pillow_heif.register_heif_opener()  # so that tests can write HEIC
 
 
 @pytest.fixture(scope="session")
@@ -34,6 +37,18 @@ def forms(tmp_path_factory, predictor):
     write_same(Image.open(COFFEE), root / "same")
     write_broken(root / "broken")
     return root
+
+
+@pytest.fixture(scope="session")
+def two_objects(tmp_path_factory):
+    """The astronaut on the left and a smaller cup on the right, on grey."""
+    canvas = Image.new("RGB", (900, 500), "#9aa0a6")
+    model = se2net.load(device="cpu")
+    for path, side, corner in ((ASTRONAUT, 400, (30, 50)), (COFFEE, 300, (550, 130))):
+        cutout = model.predict(path).cutout(size=(side, side))
+        canvas.paste(cutout, corner, cutout)
+    canvas.save(path := tmp_path_factory.mktemp("two") / "two.png")
+    return path
 
 
 @pytest.fixture

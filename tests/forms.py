@@ -21,6 +21,7 @@ STORED_AS = {
 }
 BROKEN = {
     "cut-off.jpg": "damaged or cut off",
+    "nearly-whole.jpg": "damaged or cut off",
     "empty.png": "the file is empty",
     "web-page.jpg": "not an image",
     "drawing.png": "not an image",
@@ -48,6 +49,14 @@ def write_same(photo, out):
     sideways.save(out / "mpo.jpg", "MPO", quality=95, exif=exif(6), save_all=True, append_images=[sideways.reduce(4)])
     photo.save(out / "profiled.JPEG", quality=95, progressive=True, icc_profile=colour.SRGB)
     photo.save(out / "bad-profile.jpg", quality=95, icc_profile=b"not a profile")
+    photo.save(out / "cut-profile.jpg", quality=95, icc_profile=colour.SRGB[:-60])
+    sideways.save(jpeg := io.BytesIO(), "JPEG", quality=95, exif=exif(6))
+    (out / "no-end-marker.jpe").write_bytes(jpeg.getvalue()[:-2])
+    tags = Image.Exif()
+    tags.update({ExifTags.Base.Orientation: 6, ExifTags.Base.Make: "camera"})
+    mistyped = tags.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")  # text as XResolution
+    sideways.save(out / "mistyped-exif.jpg", quality=95, exif=mistyped)
+    photo.save(out / "portable.pnm", "PPM")
     photo.convert("CMYK").save(out / "cmyk.jpg", quality=95)
     photo.convert("RGBA").save(out / "opaque-alpha.png")
     photo.quantize(256).save(out / "palette.png")
@@ -68,6 +77,7 @@ def write_broken(out):
     noise = np.random.default_rng(0).integers(0, 255, (200, 200, 3), np.uint8)
     Image.fromarray(noise).save(jpeg := io.BytesIO(), "JPEG")
     (out / "cut-off.jpg").write_bytes(jpeg.getvalue()[: jpeg.tell() // 2])
+    (out / "nearly-whole.jpg").write_bytes(jpeg.getvalue()[:-40])
     (out / "empty.png").write_bytes(b"")
     (out / "web-page.jpg").write_text("<!doctype html><title>404</title>")
     (out / "drawing.png").write_text("%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")

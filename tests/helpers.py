@@ -71,7 +71,7 @@ def write_discs(root, count):
 def served(folder, *arguments, cwd=ROOT, env=None):
     """A server in its own process. It must end with no crash in its log, and leave no files."""
     log, temp = folder / "server.log", folder / "temp"
-    temp.mkdir()
+    temp.mkdir(exist_ok=True)
     env = os.environ | {"GRADIO_TEMP_DIR": str(temp), "PYTHONUNBUFFERED": "1"} | (env or {})
     with log.open("w") as file:
         process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=cwd, env=env, stdout=file, stderr=file)
@@ -80,7 +80,7 @@ def served(folder, *arguments, cwd=ROOT, env=None):
         while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
             assert process.poll() is None and time.time() < deadline, log.read_text()
             time.sleep(0.2)
-        yield SimpleNamespace(url=found[0], temp=temp, log=log)
+        yield SimpleNamespace(url=found[0], temp=temp, log=log, process=process)
     finally:
         process.terminate()
         try:

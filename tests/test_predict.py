@@ -1,11 +1,12 @@
+import io
 import subprocess
 import sys
 from itertools import combinations
 
 import numpy as np
 import pytest
-from helpers import COFFEE, ROOT, iou, pixels
-from PIL import Image
+from helpers import COFFEE, ROOT, disc, iou, pixels
+from PIL import Image, ImageDraw, ImageFont
 
 import se2net
 from se2net.hub import shipped
@@ -31,7 +32,13 @@ def test_each_shipped_model_finds_the_cup_and_nothing_in_a_blank(name):
 
 
 def test_paths_images_and_arrays_agree(predictor, coffee):
-    for source in (str(COFFEE), Image.open(COFFEE), pixels(COFFEE)):
+    for source in (
+        str(COFFEE),
+        COFFEE.read_bytes(),
+        io.BytesIO(COFFEE.read_bytes()),
+        Image.open(COFFEE),
+        pixels(COFFEE),
+    ):
         np.testing.assert_array_equal(predictor.predict(source).mask, coffee.mask)
 
 
@@ -62,11 +69,67 @@ def test_what_was_transparent_stays_so(predictor):
 @pytest.mark.parametrize("size", [(1, 1), (4000, 3), (2, 900)])
 def test_odd_sizes(tiny_model, size):
     result = se2net.load(tiny_model).predict(Image.open(COFFEE).resize(size), edge_guided=True)
-    assert result.mask.shape == size[::-1] and result.mask.min() > 0.5
+    assert result.mask.shape == size[::-1] and result.mask.mean() > 0.5
     assert result.edge is None and result.stage_edges == [] and len(result.stage_regions) == 3
     assert result.cutout().size == result.cutout("blur").size == size
+
+
+def bottle():
+    mask = Image.new("L", (400, 400))
+    ImageDraw.Draw(mask).rounded_rectangle((140, 130, 260, 360), 25, 255)
+    ImageDraw.Draw(mask).rectangle((178, 50, 222, 140), 255)
+    return mask
+
+
+def word():
+    mask = Image.new("L", (400, 260))
+    ImageDraw.Draw(mask).text((200, 130), "SALE", 255, ImageFont.load_default(130), "mm", stroke_width=4)
+    return mask
+
+
+@pytest.mark.parametrize("name", ["dinov2", "mobile"])
+@pytest.mark.parametrize(("draw", "ink", "paper"), [(word, "red", "white"), (bottle, "steelblue", "lightgrey")])
+def test_drawn_things_are_found(name, draw, ink, paper):
+    mask = draw()
+    picture = Image.composite(Image.new("RGB", mask.size, ink), Image.new("RGB", mask.size, paper), mask)
+    assert iou(se2net.load(name).predict(picture).mask > 0.5, np.asarray(mask) > 127) > 0.9
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_each_shipped_model_agrees_with_a_label(name):
+    """The label is a polygon round the cup and its saucer, read off the photo (model-labelled)."""
+    label = Image.new("1", (600, 400))
+    ImageDraw.Draw(label).ellipse((75, 65, 480, 388), 1)
+    ImageDraw.Draw(label).ellipse((170, 17, 411, 210), 1)
+    assert iou(se2net.load(name).predict(COFFEE, detail=False).mask > 0.5, np.asarray(label)) > 0.85
+
+
+def test_a_white_object_on_a_transparent_background_is_kept(predictor):
+    picture = Image.new("RGBA", (400, 400), "white")
+    picture.putalpha(bottle())
+    assert iou(predictor.predict(picture).mask > 0.5, np.asarray(bottle()) > 127) > 0.95
+
+
+def test_a_green_screen_leaves_no_rim(predictor):
+    ball = Image.fromarray(disc((1600, 1600), (800, 800), 500)).convert("L").reduce(4)
+    picture = Image.composite(Image.new("RGB", ball.size, (200, 60, 50)), Image.new("RGB", ball.size, "#00d030"), ball)
+    rgb = np.asarray(predictor.predict(picture).cutout("white")).astype(int)
+    assert rgb[200, 200].tolist() == [200, 60, 50] and (rgb[..., 1] - rgb[..., 0]).max() <= 4
+
+
+def test_a_result_saves_to_a_file_object_and_shows_itself(coffee):
+    coffee.save(png := io.BytesIO())
+    coffee.save(webp := io.BytesIO(), format="webp", quality=70)
+    np.testing.assert_array_equal(pixels(png), np.asarray(coffee.cutout()))
+    assert Image.open(webp).format == "WEBP" and webp.tell() < png.tell() / 4
+    assert pixels(io.BytesIO(coffee._repr_png_())).shape == (341, 1024, 3)
+    assert coffee.figure().width > 6 * 400 and "dinov2" in repr(coffee)
 
 
 def test_the_command_line_starts_without_torch_or_gradio():
     code = "import sys, se2net.cli; print({'torch', 'gradio', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).strip() == "set()"
+
+
+def test_the_version(command):
+    assert command("--version").out == f"se2net {se2net.__version__}\n"

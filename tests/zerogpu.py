@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import time
 from types import SimpleNamespace
 
 from spaces import zero
@@ -15,8 +16,17 @@ def pack_and_tell():
     return size
 
 
+def schedule(**_):
+    if os.path.exists(os.environ["REFUSE_WHILE_THIS_EXISTS"]):
+        import gradio
+
+        raise gradio.Error("over quota")
+    time.sleep(float(os.getenv("GPU_WAIT", 0)))
+    return SimpleNamespace(allowToken="token", nvidiaIndex=0, nvidiaUUID="none", idle=False)
+
+
 zero.client.startup_report = lambda: print("reported to the scheduler")
-zero.client.schedule = lambda **_: SimpleNamespace(allowToken="token", nvidiaIndex=0, nvidiaUUID="none", idle=False)
+zero.client.schedule = schedule
 zero.client.allow = zero.client.release = zero.client.duration_warning = zero.torch.move = lambda *_, **__: None
 zero.torch.init = lambda _: print(f"forked: {os.getpid() != PARENT}")
 zero.torch.pack = pack_and_tell

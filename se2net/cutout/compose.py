@@ -1,127 +1,132 @@
-"""From a photo and its mask to a cut-out: alpha, foreground colour and background."""
+"""From a photo and its alpha to a finished picture: the edge, the canvas, the shadow and the background."""
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image, ImageColor, ImageOps
+from PIL import Image, ImageOps
 
-from se2net.cutout.upsample import local_mean
-from se2net.errors import SE2NetError
-from se2net.image import Photo, Source, colour, fit, read_photo, to_uint8
+from se2net.cutout.foreground import foreground, local_mean, purity, reduced, to_levels
+from se2net.cutout.objects import connected_to
+from se2net.cutout.style import Style, checked_canvas
+from se2net.image import colour
+from se2net.image.photo import Photo, Size, scaled, to_uint8
 
-Colour = tuple[int, ...]
-Background = Source | Colour | None
-BLUR = "blur"
 FAINT = 0.04  # less alpha than this is invisible, yet would keep the removed background's colours in the file
-MEANS_SIDE = 768  # local mean colours are smooth, so they are found at this size
-CHUNK = 1_000_000  # pixels in float32 at one time
+SHADOW_OPACITY = 0.4
+SHADOW_BLUR, SHADOW_DROP = 0.016, 0.018  # shares of the object's size
 
 
-@dataclass(frozen=True)
-class Style:
-    background: Photo | Colour | str | None = None  # the one str is BLUR; None is transparent
-    crop: bool = False
-    threshold: float | None = None
+class Layout(NamedTuple):
+    part: tuple[slice, slice]  # of the photo
+    size: Size  # of that part on the canvas
+    canvas: Size
 
-    @classmethod
-    def from_options(cls, background: Background, crop: bool, threshold: float | None) -> "Style":
-        """Checked, with a colour's name or a picture's path resolved."""
-        if threshold is not None and not 0 < threshold < 1:
-            raise SE2NetError(f"the threshold must lie between 0 and 1, not {threshold}")
-        return cls(_resolve(background), crop, threshold)
+    @property
+    def corner(self) -> tuple[int, int]:
+        return (self.canvas[0] - self.size[0]) // 2, (self.canvas[1] - self.size[1]) // 2
 
 
-def _resolve(background: Background) -> Photo | Colour | str | None:
-    if isinstance(background, tuple):
-        if len(background) != 3 or not all(0 <= level <= 255 for level in background):
-            raise SE2NetError(f"a background colour is three levels in 0..255, not {background}")
-        return tuple(map(int, background))
-    if isinstance(background, str):
-        if background in (BLUR, "transparent"):
-            return BLUR if background == BLUR else None
-        try:
-            return ImageColor.getrgb(background)[:3]
-        except ValueError:
-            if not os.path.exists(background):
-                raise SE2NetError(f"background {background!r} is not a colour, a file or {BLUR!r}") from None
-    return None if background is None else read_photo(background)
-
-
-def cut_out(photo: Photo, mask: np.ndarray, style: Style) -> Photo:
-    """The result keeps the photo's colour profile. Where its alpha is 0, its colour is 0."""
-    alpha = _alpha(mask, style.threshold)
-    window: tuple[slice, slice] = np.s_[:, :]
-    if style.crop and alpha.any():
-        x, y, width, height = cv2.boundingRect(alpha)
-        window = np.s_[y : y + height, x : x + width]
-    rgb = foreground(photo.rgb[window], alpha[window])
-    if photo.alpha is not None:  # a pixel that came in translucent has no old background in it
-        pure = (photo.alpha[window] < 255) & (alpha[window] > 0)
-        rgb[pure] = photo.rgb[window][pure]
+def cut_out(photo: Photo, alpha: np.ndarray, style: Style) -> Photo:
+    """Compose a cut-out from uint8 alpha. It keeps the profile and DPI. Where its alpha is 0, so is its colour."""
+    alpha = _without_faint(alpha) if style.threshold is None else hardened(alpha, style.threshold)
+    layout = _lay_out(alpha, style)
+    rgb = _own_colours(photo, alpha)
+    layer = Photo(rgb[layout.part], alpha[layout.part], photo.profile, photo.dpi)
+    if layer.size != layout.size or layer.size != layout.canvas:
+        layer = _placed(layer, layout)
+    if style.shadow:
+        layer = _with_shadow(layer)
     if style.background is None:
-        return Photo(rgb, alpha[window], photo.profile)
-    size = rgb.shape[1], rgb.shape[0]
-    if isinstance(style.background, str):
-        canvas = Image.fromarray(_blurred(photo, alpha)[window])
-    elif isinstance(style.background, Photo):
-        picture = style.background
-        filled = ImageOps.fit(Image.fromarray(replace(picture, profile=None).to_srgb()), size)
-        canvas = Image.fromarray(colour.convert(filled, picture.profile, photo.profile))
-    else:
+        return layer
+    assert layer.alpha is not None
+    canvas = _backdrop(photo, alpha, style, layout)
+    canvas.paste(Image.fromarray(layer.rgb), mask=Image.fromarray(layer.alpha))
+    return replace(layer, rgb=np.asarray(canvas), alpha=None)
+
+
+def hardened(alpha: np.ndarray, threshold: float) -> np.ndarray:
+    return cv2.threshold(alpha, threshold * 255, 255, cv2.THRESH_BINARY)[1]
+
+
+def _without_faint(alpha: np.ndarray) -> np.ndarray:
+    before, after = [FAINT, 2 * FAINT, 1 - 2 * FAINT, 1 - FAINT], [0, 2 * FAINT, 1 - 2 * FAINT, 1]
+    return cv2.LUT(alpha, to_uint8(np.interp(np.arange(256) / 255, before, after)))
+
+
+def _own_colours(photo: Photo, alpha: np.ndarray) -> np.ndarray:
+    rgb = foreground(photo.rgb, alpha)
+    if photo.alpha is not None:  # a pixel that came in translucent has no old background in it
+        pure = (photo.alpha < 255) & (alpha > 0)
+        rgb[pure] = photo.rgb[pure]
+    return rgb
+
+
+def _lay_out(alpha: np.ndarray, style: Style) -> Layout:
+    x, y, (height, width) = 0, 0, alpha.shape
+    if style.crop and alpha.max() > 127:
+        x, y, width, height = _object_box(alpha)
+    part, size, inner = np.s_[y : y + height, x : x + width], (width, height), 1 - 2 * style.margin
+    if style.size:
+        return Layout(part, scaled(size, inner * min(style.size[0] / width, style.size[1] / height)), style.size)
+    return Layout(part, size, checked_canvas(scaled(size, 1 / inner)) if style.margin else size)
+
+
+def _object_box(alpha: np.ndarray) -> tuple[int, ...]:
+    """The x, y, width and height of the objects, without specks that are faint, or tiny beside the largest."""
+    x, y, width, height = cv2.boundingRect(alpha)
+    alpha = alpha[y : y + height, x : x + width]
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((alpha > 127).view(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    areas[0] = 0
+    objects = connected_to(alpha > 0, (areas > 0.002 * areas.max())[labels])
+    left, top, width, height = cv2.boundingRect(objects.view(np.uint8))
+    return x + left, y + top, width, height
+
+
+def _placed(layer: Photo, layout: Layout) -> Photo:
+    assert layer.alpha is not None
+    image = Image.fromarray(np.dstack([layer.rgb, layer.alpha]))
+    canvas = Image.new("RGBA", layout.canvas)
+    canvas.paste(image.resize(layout.size, Image.Resampling.BICUBIC), layout.corner)  # Pillow premultiplies
+    alpha = np.asarray(canvas.getchannel("A"))
+    return replace(layer, rgb=cv2.copyTo(np.asarray(canvas.convert("RGB")), alpha), alpha=alpha)
+
+
+def _with_shadow(layer: Photo) -> Photo:
+    assert layer.alpha is not None
+    small = reduced(layer.alpha, 500)
+    _, _, width, height = cv2.boundingRect((small > 127).view(np.uint8))
+    extent = max(np.sqrt(width * height), 1)
+    dropped = cv2.warpAffine(small, np.array([[1, 0, 0], [0, 1, SHADOW_DROP * extent]]), small.shape[::-1])
+    blurred = cv2.GaussianBlur(dropped, (0, 0), SHADOW_BLUR * extent)
+    shadow = Image.new("RGBA", layer.size)
+    shadow.putalpha(Image.fromarray(cv2.resize(to_levels(blurred * SHADOW_OPACITY), layer.size)))
+    shadow.alpha_composite(Image.fromarray(np.dstack([layer.rgb, layer.alpha])))
+    return replace(layer, rgb=np.asarray(shadow.convert("RGB")), alpha=np.asarray(shadow.getchannel("A")))
+
+
+def _backdrop(photo: Photo, alpha: np.ndarray, style: Style, layout: Layout) -> Image.Image:
+    if isinstance(picture := style.background, Photo):
+        filled = ImageOps.fit(Image.fromarray(replace(picture, profile=None).to_srgb(255)), layout.canvas)
+        return Image.fromarray(colour.convert(filled, picture.profile, photo.profile))
+    if isinstance(style.background, tuple):
         levels = colour.convert(Image.new("RGB", (1, 1), style.background), None, photo.profile)
-        canvas = Image.new("RGB", size, tuple(levels[0, 0].tolist()))
-    canvas.paste(Image.fromarray(rgb), mask=Image.fromarray(alpha[window]))
-    return Photo(np.asarray(canvas), None, photo.profile)
+        return Image.new("RGB", layout.canvas, tuple(levels[0, 0].tolist()))
+    return Image.fromarray(_blurred(photo, alpha, layout))
 
 
-def _alpha(mask: np.ndarray, threshold: float | None) -> np.ndarray:
-    if threshold is not None:
-        return (mask > threshold).astype(np.uint8) * 255
-    levels = np.interp(
-        np.arange(256) / 255, [FAINT, 2 * FAINT, 1 - 2 * FAINT, 1 - FAINT], [0, 2 * FAINT, 1 - 2 * FAINT, 1]
-    )
-    return cv2.LUT(to_uint8(mask), to_uint8(levels))
+def _blurred(photo: Photo, alpha: np.ndarray, layout: Layout) -> np.ndarray:
+    """The background out of focus, moved as the object is. The object is filled in first, or it would glow."""
+    small = replace(photo.within(400), profile=None).to_srgb(255).astype(np.float32)
+    behind = 1 - reduced(alpha, 400) / 255
+    filled = small * behind[..., None] + local_mean(small, purity(behind, behind)) * (1 - behind[..., None])
+    blurred = to_levels(cv2.GaussianBlur(filled, (0, 0), max(small.shape) / 70))
 
-
-def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """The object's own colours: the old background is taken out of soft pixels, and clear pixels are black.
-
-    This is the update of Forte and Pitié's blur fusion (ICIP 2021), F + α(I − αF − (1 − α)B), where F and B
-    are the mean colours of the object and of the background nearby.
-    """
-    size = rgb.shape[1], rgb.shape[0]
-    small, weight = _reduced(rgb, MEANS_SIDE), _reduced(alpha, MEANS_SIDE) / 255
-    front, back = (cv2.resize(_bytes(local_mean(small, _purity(w))), size) for w in (weight, 1 - weight))
-    result = cv2.copyTo(rgb, alpha)
-    rows = max(CHUNK // size[0], 1)
-    for top in range(0, size[1], rows):
-        band = np.s_[top : top + rows]
-        soft = np.nonzero((alpha[band] > 0) & (alpha[band] < 255))
-        a, f = alpha[band][soft][:, None] / np.float32(255), front[band][soft]
-        result[band][soft] = _bytes(f + a * (rgb[band][soft] - a * f - (1 - a) * back[band][soft]))
-    return result
-
-
-def _blurred(photo: Photo, alpha: np.ndarray) -> np.ndarray:
-    """The background out of focus. The object is filled in first, or it would glow around its own outline."""
-    small = _reduced(replace(photo, profile=None).to_srgb(), 400)
-    behind = 1 - _reduced(alpha, 400) / 255
-    filled = small * behind[..., None] + local_mean(small, _purity(behind)) * (1 - behind[..., None])
-    return cv2.resize(_bytes(cv2.GaussianBlur(filled, (0, 0), max(small.shape) / 70)), photo.size)
-
-
-def _purity(share: np.ndarray) -> np.ndarray:
-    """A weight that all but ignores mixed pixels, which would tint each side's mean with the other's colour."""
-    return (share * 10 - 9).clip(0) ** 2 + 1e-5 * share
-
-
-def _reduced(pixels: np.ndarray, side: int) -> np.ndarray:
-    return cv2.resize(pixels, fit((pixels.shape[1], pixels.shape[0]), side), interpolation=cv2.INTER_AREA).astype(
-        np.float32
-    )
-
-
-def _bytes(levels: np.ndarray) -> np.ndarray:
-    return (levels + 0.5).clip(0, 255).astype(np.uint8)
+    rows, columns = layout.part
+    to_small = np.array(behind.shape[::-1]) / photo.size
+    scale = np.array([columns.stop - columns.start, rows.stop - rows.start]) / layout.size * to_small
+    shift = np.array([columns.start, rows.start]) * to_small + (0.5 - np.array(layout.corner)) * scale - 0.5
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(blurred, np.c_[np.diag(scale), shift], layout.canvas, None, flags, cv2.BORDER_REFLECT)

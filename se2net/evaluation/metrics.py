@@ -1,10 +1,10 @@
 """The field's scores for saliency maps, as PySODMetrics defines them."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
 
 BETA_SQUARED = 0.3
 EPS = np.spacing(1)
@@ -14,8 +14,11 @@ TITLES = {
     "mae": "MAE",
     "max_e": "max E",
     "mean_e": "mean E",
+    "iou": "IoU",
     "s": "S",
     "weighted_f": "weighted F",
+    "band_mae": "band MAE",
+    "boundary_f": "boundary F",
 }
 
 
@@ -32,14 +35,16 @@ def measure(levels: np.ndarray, truth: np.ndarray, structural: bool = True) -> d
     outside = np.bincount(levels.ravel(), minlength=256) - inside
     # Pixels at or above each threshold, from 255 down to 0.
     bins = (values * 255).astype(np.uint8)
-    hits, false = (np.bincount(bins, counts, 256)[::-1].cumsum() for counts in (inside, outside))
-    precision, recall = hits / (hits + false).clip(1), hits / max(hits[-1], 1)
+    tp, fp = (np.bincount(bins, counts, 256)[::-1].cumsum() for counts in (inside, outside))
+    precision, recall = tp / (tp + fp).clip(1), tp / max(tp[-1], 1)
+    union = inside.sum() + outside[128:].sum()  # IoU cuts the map at one half, unstretched
     scores = {
         "mae": (inside @ (1 - values) + outside @ values) / truth.size,
+        "iou": inside[128:].sum() / union if union else np.array(1.0),
         "precision": precision,
         "recall": recall,
         "f": f_measure(precision, recall),
-        "e": e_measure(hits, false),
+        "e": e_measure(tp, fp),
     }
     if structural:
         scaled = values[levels]
@@ -51,28 +56,26 @@ class Scores:
     """Running means of what `measure` gives, over a data set."""
 
     def __init__(self) -> None:
-        self.count = 0
+        self._counts: Counter[str] = Counter()
         self._sums: dict[str, np.ndarray] = {}
 
     def add(self, scores: Mapping[str, np.ndarray]) -> None:
-        self.count += 1
+        self._counts.update(scores.keys())
         for name, score in scores.items():
             self._sums[name] = self._sums.get(name, 0) + score
 
     def mean(self, name: str) -> np.ndarray:
         """The mean of one score. "precision", "recall", "f" and "e" are curves over 256 thresholds."""
-        return self._sums[name] / self.count
+        return self._sums[name] / self._counts[name]
 
     def summary(self) -> dict[str, float]:
         scores = {
             "max_f": self.mean("f").max(),
             "max_f_of_mean_pr": f_measure(self.mean("precision"), self.mean("recall")).max(),
-            "mae": self.mean("mae"),
             "max_e": self.mean("e").max(),
             "mean_e": self.mean("e").mean(),
         }
-        if "s" in self._sums:
-            scores |= {"s": self.mean("s"), "weighted_f": self.mean("weighted_f")}
+        scores |= {name: self.mean(name) for name in TITLES if name in self._sums}
         return {name: float(score) for name, score in scores.items()}
 
 
@@ -80,15 +83,15 @@ def f_measure(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
     return (1 + BETA_SQUARED) * precision * recall / (BETA_SQUARED * precision + recall).clip(EPS)
 
 
-def e_measure(hits: np.ndarray, false: np.ndarray) -> np.ndarray:
+def e_measure(tp: np.ndarray, fp: np.ndarray) -> np.ndarray:
     """Enhanced alignment (Fan et al., IJCAI 2018) at each threshold, from the counts of its four kinds of pixel."""
-    salient, size, called = hits[-1], hits[-1] + false[-1], hits + false
+    salient, size, predicted = tp[-1], tp[-1] + fp[-1], tp + fp
     if salient in (0, size):
-        return (called if salient else size - called) / max(size - 1, 1)
-    total = np.zeros(len(hits))
-    kinds = {(1, 1): hits, (1, 0): false, (0, 1): salient - hits, (0, 0): size - salient - false}
+        return (predicted if salient else size - predicted) / max(size - 1, 1)
+    total = np.zeros(len(tp))
+    kinds = {(1, 1): tp, (1, 0): fp, (0, 1): salient - tp, (0, 0): size - salient - fp}
     for (said, true), pixels in kinds.items():
-        a, b = said - called / size, true - salient / size
+        a, b = said - predicted / size, true - salient / size
         total += pixels * (2 * a * b / (a**2 + b**2 + EPS) + 1) ** 2 / 4
     return total / (size - 1)
 
@@ -120,13 +123,15 @@ def _similarity(values: np.ndarray, truth: np.ndarray) -> float:
 
 def weighted_f(values: np.ndarray, truth: np.ndarray) -> float:
     """Weighted F (Margolin et al., CVPR 2014), with β = 1."""
+    from scipy.ndimage import distance_transform_edt  # slow to import, and only this needs it
+
     if not truth.any():
         return 0.0
     distance, nearest = distance_transform_edt(~truth, return_indices=True)
     error = np.abs(values - truth)
     around = cv2.GaussianBlur(error[tuple(nearest)], (7, 7), 5, borderType=cv2.BORDER_CONSTANT)
     missed = np.minimum(error, around)[truth]
-    false = (error[~truth] * (2 - np.exp2(distance[~truth] / -5))).sum()
-    hits, recall = missed.size - missed.sum(), 1 - missed.mean()
-    precision = hits / (hits + false + EPS)
+    fp = (error[~truth] * (2 - np.exp2(distance[~truth] / -5))).sum()
+    tp, recall = missed.size - missed.sum(), 1 - missed.mean()
+    precision = tp / (tp + fp + EPS)
     return 2 * precision * recall / (precision + recall + EPS)

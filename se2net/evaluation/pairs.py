@@ -1,6 +1,8 @@
 """Folders of images and ground-truth masks, for training and evaluation."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +10,9 @@ import cv2
 import numpy as np
 
 from se2net.errors import SE2NetError
-from se2net.image import SUFFIXES, read_size
+from se2net.image import is_image, read_size
 
-VALIDATION_EVERY = 35
+MASK_ENDING = re.compile(r"[-_. ](mask|gt|seg|segmentation|label|alpha|matte)$", re.IGNORECASE)
 
 
 class Pair(NamedTuple):
@@ -23,14 +25,10 @@ def edge_label(mask: np.ndarray) -> np.ndarray:
     return cv2.dilate(cv2.Canny(mask.astype(np.uint8) * 255, 100, 200), np.ones((5, 5), np.uint8)) > 0
 
 
-def is_image(path: Path) -> bool:
-    """By its name alone. Hidden files, such as macOS's ._photo.jpg, are not."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
-
-
 def find_pairs(images: Path, masks: Path) -> list[Pair]:
     """Images and masks of the same stem, sorted by name. The error names every file that does not fit."""
-    photos, labels = _by_stem(images), _by_stem(masks)
+    photos = _by_stem(images)
+    labels = _by_stem(masks, photos.keys())
     pairs, faults = [], []
     for stem in photos.keys() | labels.keys():
         # Of a PNG and another mask of one name, the lossless one is the label.
@@ -54,21 +52,18 @@ def find_pairs(images: Path, masks: Path) -> list[Pair]:
 
 def find_by_stem(folder: Path, stems: list[str]) -> dict[str, Path]:
     """The one image in a folder for each stem."""
-    files = _by_stem(folder)
+    files = _by_stem(folder, set(stems))
     if faults := [f"{stem}: {len(files[stem])} files" for stem in stems if len(files[stem]) != 1]:
         raise SE2NetError("\n  ".join([f"{folder} must hold one file for each image:", *faults]))
     return {stem: files[stem][0] for stem in stems}
 
 
-def split(pairs: list[Pair]) -> tuple[list[Pair], list[Pair]]:
-    """Training and validation pairs. Validation is every 35th, from the first."""
-    return [pair for i, pair in enumerate(pairs) if i % VALIDATION_EVERY], pairs[::VALIDATION_EVERY]
-
-
-def _by_stem(folder: Path) -> dict[str, list[Path]]:
+def _by_stem(folder: Path, photos: Collection[str] = ()) -> dict[str, list[Path]]:
+    """A folder's images. One such as a_mask.png counts as "a" if that is among the stems of `photos`."""
     files = defaultdict(list)
     for path in filter(is_image, sorted(folder.glob("*"))):
-        files[path.stem].append(path)
+        bare = MASK_ENDING.sub("", path.stem)
+        files[bare if bare in photos and path.stem not in photos else path.stem].append(path)
     if not files:
         raise SE2NetError(f"{folder}: {'no images in it' if folder.is_dir() else 'no such folder'}")
     return files

@@ -1,65 +1,94 @@
-"""Scores of a model, or of a folder of predictions, against ground-truth masks."""
+"""Scores of a model's steps, or of a folder of predictions, against ground-truth masks."""
 
-import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from se2net.cutout.objects import Selection
 from se2net.errors import SE2NetError
 from se2net.evaluation.metrics import Scores, measure
+from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import Pair, edge_label
-from se2net.files import atomic_write
-from se2net.image import read_map, read_mask, to_uint8
-from se2net.prediction import FUSION
+from se2net.image import Source, Window, read_map, read_mask, to_uint8
 from se2net.predictor import Predictor
-from se2net.refine import CRF, EDGE_GUIDED, Refinement, Settings, refine
-from se2net.refine.crf import is_installed
+from se2net.refine.crf import CrfSettings, is_installed
+from se2net.refine.edge_guided import EdgeSettings
 from se2net.result import Saliency
-from se2net.stream import Detected, detect_files, in_threads
+from se2net.settings import Request, Settings
+from se2net.threads import in_threads
 
 Row = tuple[str, str]  # a branch and a step
 Measured = Mapping[Row, Mapping[str, np.ndarray]]  # one image's scores
+UNREFINED = Settings(detail=False)
 
 
-def measure_model(predictor: Predictor, pairs: Sequence[Pair], brief: bool = False) -> Iterator[Measured]:
-    """Every stage, the edges and each refinement setting; or if `brief`, the unrefined mask alone."""
+class Truth:
+    """A ground-truth mask, ready to score maps of its size."""
 
-    def one(item: tuple[Pair, Detected]) -> Measured:
-        pair, detected = item
-        if isinstance(detected, SE2NetError):
-            raise detected
-        photo, prediction = detected
+    def __init__(self, source: Source) -> None:
+        self.mask = read_mask(source)
+        soft = read_map(source)
+        self.outline = Outline(soft if soft.max() > 250 else self.mask.astype(np.uint8) * 255)
 
-        def mask(refinement: Refinement) -> np.ndarray:
-            return Saliency(photo, prediction, refinement).mask
+    def measure(self, levels: np.ndarray, structural: bool = True) -> dict[str, np.ndarray]:
+        return measure(levels, self.mask, structural) | self.outline.measure(levels)
 
-        regions = {} if brief else prediction.maps("region", photo.size)
-        edges = {} if brief else prediction.maps("edge", photo.size)
-        regions[FUSION] = mask(refine(photo, prediction, Settings()))
-        if edges:
-            regions[EDGE_GUIDED] = mask(refine(photo, prediction, Settings(edge_guided=True)))
-        if is_installed() and not brief:
-            both = refine(photo, prediction, Settings.from_options(crf=True, edge_guided=True))
-            regions[CRF] = mask(Refinement({CRF: both.regions[CRF]}, {}, None))
-            if edges:
-                regions["CRF + edge-guided"] = mask(both)
-        truth = read_mask(pair.mask)
-        outline = edge_label(truth)
-        rows = {("region", step): measure(to_uint8(m), truth) for step, m in regions.items()}
-        return rows | {("edge", step): measure(to_uint8(m), outline, structural=False) for step, m in edges.items()}
 
-    return in_threads(one, zip(pairs, detect_files(predictor, (pair.image for pair in pairs)), strict=True))
+def standard_steps(
+    has_edges: bool, crf: CrfSettings | None = None, guide: EdgeSettings | None = None, box: Window | None = None
+) -> list[Settings]:
+    """The fusion, each of the paper's refinements that can run, and the detail stage."""
+    crfs = [None, crf or CrfSettings()] if is_installed() else [None]
+    guides = [None, guide or EdgeSettings()] if has_edges else [None]
+    paper = [Settings(crf, guide, False, Selection(box)) for guide in guides for crf in crfs]
+    return [*paper, Settings(selection=Selection(box))]
+
+
+def region_maps(
+    any_result: Saliency, steps: Iterable[Settings], finish: Callable[[Settings], Saliency]
+) -> dict[str, Callable[[], np.ndarray]]:
+    """By name, a function that makes each stage's and each step's full-size uint8 map."""
+
+    def stage(step: str) -> Callable[[], np.ndarray]:
+        return lambda: to_uint8(any_result.stage_map("region", step))
+
+    def result(settings: Settings) -> Callable[[], np.ndarray]:
+        return lambda: finish(settings).alpha
+
+    return {step: stage(step) for step in any_result.prediction.steps} | {s.step: result(s) for s in steps}
+
+
+def measure_model(predictor: Predictor, pairs: Sequence[Pair], only: Collection[str] = ()) -> Iterator[Measured]:
+    """Score every region and edge step, or `only` the region steps of these names."""
+    steps = standard_steps(predictor.config.edge_branch)
+
+    def one(item: tuple[Pair, Saliency | SE2NetError]) -> Measured:
+        pair, result = item
+        if isinstance(result, SE2NetError):
+            raise result
+        photo, prediction, truth = result.photo, result.prediction, Truth(pair.mask)
+        maps = region_maps(result, steps, lambda settings: predictor.finish(photo, prediction, settings))
+        if unknown := set(only) - maps.keys():
+            raise SE2NetError(f"no step {unknown.pop()!r}: the steps are {', '.join(maps)}")
+        rows = {("region", step): truth.measure(make()) for step, make in maps.items() if not only or step in only}
+        if not only and predictor.config.edge_branch:
+            line = edge_label(truth.mask)
+            for step in prediction.steps:
+                rows["edge", step] = measure(to_uint8(result.stage_map("edge", step)), line, structural=False)
+        return rows
+
+    results = predictor.predict_many((pair.image for pair in pairs), Request(UNREFINED))
+    return in_threads(one, zip(pairs, results, strict=True))
 
 
 def measure_predictions(files: Mapping[str, Path], pairs: Sequence[Pair]) -> Iterator[Measured]:
-    """Grey maps, or cut-outs by their alpha, keyed by stem. One of another size is resized to its mask's."""
+    """Score maps, masks or cut-outs, keyed by their image's stem. One of another size is resized to its mask's."""
 
     def one(pair: Pair) -> Measured:
-        truth = read_mask(pair.mask)
-        levels = read_map(files[pair.mask.stem], (truth.shape[1], truth.shape[0]))
-        return {("region", "Predictions"): measure(levels, truth)}
+        truth = Truth(pair.mask)
+        return {("region", "Predictions"): truth.measure(read_map(files[pair.image.stem], truth.mask.shape[::-1]))}
 
     return in_threads(one, pairs)
 
@@ -70,19 +99,3 @@ def total(measured: Iterable[Measured]) -> dict[Row, Scores]:
         for row, scores in rows.items():
             totals[row].add(scores)
     return dict(totals)
-
-
-def plot_curves(totals: Mapping[Row, Scores], path: Path) -> None:
-    """Precision against recall, for each region map."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(5.5, 4.5), dpi=160, layout="constrained")
-    axes = figure.subplots()
-    for (branch, step), scores in totals.items():
-        if branch == "region":
-            axes.plot(scores.mean("recall"), scores.mean("precision"), label=step, linewidth=1.2)
-    axes.set(xlabel="Recall", ylabel="Precision")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(file := io.BytesIO(), format=path.suffix[1:])
-    atomic_write(path, file.getvalue())

@@ -1,22 +1,24 @@
 """The pictures that explain a result: arrays in, RGB arrays out."""
 
-from collections.abc import Mapping
-
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from se2net.image import to_uint8
+from se2net.cutout.tiles import Pass
+from se2net.errors import SE2NetError
+from se2net.image import Window, to_uint8
 from se2net.refine.edge_guided import Vote
 
 SHADINGS = ("Grey", "Heat", "Overlay")
 # From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 GAINED, LOST, LINE, BOX = (86, 180, 233), (230, 159, 0), (255, 255, 255), (204, 121, 167)
+PASSES = (LOST, GAINED)  # of the detail stage
 ZOOM = 4  # so that a box's outline fits between pixels
 
 
 def shade(values: np.ndarray, photo: np.ndarray, shading: str) -> np.ndarray:
     """A map in 0..1 as grey, as heat, or as light on a darkened photo of the same size."""
+    if shading not in SHADINGS:
+        raise SE2NetError(f"the shadings are {', '.join(SHADINGS)}, not {shading!r}")
     levels = to_uint8(values)
     if shading == "Grey":
         return cv2.merge([levels] * 3)
@@ -30,7 +32,7 @@ def difference(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, int, 
     """Two maps cut at one half: the picture of where they differ, and the pixels gained and lost."""
     was, now = before > 0.5, after > 0.5
     palette = np.array([(16, 16, 20), LOST, GAINED, (72, 72, 80)], np.uint8)
-    return palette[was + 2 * now], int((now & ~was).sum()), int((was & ~now).sum())
+    return palette[was + np.uint8(2) * now], int((now & ~was).sum()), int((was & ~now).sum())
 
 
 def line_on_photo(line: np.ndarray, photo: np.ndarray) -> np.ndarray:
@@ -48,6 +50,18 @@ def boxes(before: np.ndarray, vote: Vote) -> np.ndarray:
     return picture
 
 
+def tiles_on_photo(photo: np.ndarray, window: Window, passes: list[Pass]) -> np.ndarray:
+    """Outline the tiles of each pass of the detail stage, which ran in `window`."""
+    picture = photo // 3 * 2
+    part = picture[window.slices((photo.shape[1], photo.shape[0]))]
+    for step, colour in zip(passes, PASSES, strict=False):
+        scale = np.array(part.shape[1::-1]) / step.size
+        for corner in step.corners:
+            start, end = corner * scale, (corner + step.core) * scale
+            cv2.rectangle(part, start.astype(int).tolist(), end.astype(int).tolist(), colour, 2)
+    return picture
+
+
 def busiest(before: np.ndarray, vote: Vote) -> tuple[float, float]:
     """Where most pixels were flipped, as shares of the width and height."""
     flips = ((before > 0.5) != (vote.region > 0.5)) + 0.01 * vote.line
@@ -55,23 +69,3 @@ def busiest(before: np.ndarray, vote: Vote) -> tuple[float, float]:
         return 0.5, 0.5
     y, x = np.unravel_index(cv2.GaussianBlur(flips, (0, 0), 6).argmax(), flips.shape)
     return (int(x) + 0.5) / flips.shape[1], (int(y) + 0.5) / flips.shape[0]
-
-
-def figure(photo: np.ndarray, rows: Mapping[str, Mapping[str, np.ndarray]]) -> np.ndarray:
-    """One sheet: the photo, then for each branch a row of labelled pictures of the photo's size."""
-    height, width = photo.shape[:2]
-    gap, heading, cell = 12, 40, max(width, 260)
-    columns = 1 + max(map(len, rows.values()))
-    sheet = Image.new("RGB", (columns * (cell + gap) + gap, len(rows) * (height + heading) + gap), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(24)
-
-    def place(row: int, column: int, label: str, pixels: np.ndarray) -> None:
-        x, y = gap + column * (cell + gap), row * (height + heading) + heading
-        draw.text((x + cell // 2, y - 8), label, "black", font, anchor="ms")
-        sheet.paste(Image.fromarray(pixels), (x + (cell - width) // 2, y))
-
-    place(0, 0, "Photo", photo)
-    for row, (branch, steps) in enumerate(rows.items()):
-        for column, (step, pixels) in enumerate(steps.items(), 1):
-            place(row, column, f"{branch.capitalize()}: {step}", pixels)
-    return np.asarray(sheet)

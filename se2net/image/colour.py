@@ -2,6 +2,7 @@
 
 import io
 import struct
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -26,12 +27,20 @@ def profile_of_primaries(code: int) -> bytes | None:
     return bytes(profile).replace("sRGB".encode("utf-16-be"), "Wide".encode("utf-16-be"))
 
 
+@lru_cache(8)
 def colour_space(profile: bytes | None) -> str | None:
-    """ "RGB", "GRAY" or "CMYK". None for a damaged profile, which viewers ignore too."""
-    try:
-        return ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile.xcolor_space.strip() if profile else None
-    except OSError:
+    """Name a profile's space: "RGB", "GRAY" or "CMYK". None for a damaged profile, which viewers ignore too."""
+    if not profile:
         return None
+    try:
+        space = ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile.xcolor_space.strip()
+        # One that is cut off may open, and fail only when it is used.
+        ImageCms.buildTransform(io.BytesIO(profile), io.BytesIO(SRGB), "L" if space == "GRAY" else space, "RGB")
+        if space == "RGB":
+            ImageCms.buildTransform(io.BytesIO(SRGB), io.BytesIO(profile), "RGB", "RGB")
+    except (OSError, ValueError, ImageCms.PyCMSError):
+        return None
+    return space
 
 
 def convert(image: Image.Image, source: bytes | None, target: bytes | None) -> np.ndarray:

@@ -9,6 +9,9 @@ from se2net.errors import SE2NetError
 
 STRIDE = 4  # the stages run at a quarter of the input size
 VIT_PATCH = 14
+# A config comes from a file, and is checked against these before anything is built.
+LIMITS = {"size": 2048, "stages": 5, "later_kernel": 15, "subpixel": 16, "context_blocks": 24}
+MAX_WIDTH = 4096
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,12 @@ class Config:
             value = getattr(self, field.name)
             least = 0 if field.name == "context_blocks" else 1
             if type(value) is not field.type or (field.type is int and value < least):
-                raise SE2NetError(f"{field.name} cannot be {value!r}")
+                raise SE2NetError(f"{field.name} cannot be {repr(value)[:80]}")
+            if field.type is int and value > (most := LIMITS.get(field.name, MAX_WIDTH)):
+                raise SE2NetError(f"{field.name} must be {least} to {most}, not {value}")
         # A name with a source prefix, such as "hf-hub:", would let a checkpoint start a download.
         if ":" in self.backbone or not timm.is_model(self.backbone):
             raise SE2NetError(f"backbone {self.backbone!r} is not a timm model")
-        if self.stages > 5:
-            raise SE2NetError(f"stages must be 1 to 5, not {self.stages}")
         if self.later_kernel % 2 == 0:
             raise SE2NetError(f"later_kernel must be odd, not {self.later_kernel}")
         if self.size % self.size_step:

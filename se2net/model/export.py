@@ -1,4 +1,4 @@
-"""A checkpoint as ONNX."""
+"""A checkpoint as ONNX. docs/formats.md names the inputs and outputs."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from se2net.files import atomic_write
-from se2net.model import SE2Net
+from se2net.model import DetailNet, Network, SE2Net
 
 
 class _Probabilities(nn.Module):
@@ -19,18 +19,41 @@ class _Probabilities(nn.Module):
         return tuple(logits[branch].sigmoid() for branch in reversed(logits))
 
 
-def export_onnx(network: SE2Net, path: Path) -> None:
-    """Input "image": (N, 3, S, S) RGB in 0..1. Outputs "region", "edge": (N, T + 1, S, S) in 0..1, fusion first."""
+class _Alpha(nn.Module):
+    def __init__(self, network: DetailNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor, region: Tensor) -> Tensor:
+        region = region.clamp(1e-4, 1 - 1e-4)
+        return self.network(image, (region / (1 - region)).log()).sigmoid()
+
+
+def export_onnx(network: Network, path: Path) -> None:
+    """Write a model for batches at its own size, or a detail stage for sides that are any multiple of 32."""
     size = network.config.size
-    program = torch.onnx.export(
-        _Probabilities(network).eval(),
-        (torch.zeros(2, 3, size, size),),
-        input_names=["image"],
-        output_names=network.config.branches[::-1],
-        dynamic_shapes=({0: "batch"},),
-        dynamo=True,
-        verbose=False,
-    )
+    image = torch.zeros(2, 3, size, size)
+    if isinstance(network, SE2Net):
+        program = torch.onnx.export(
+            _Probabilities(network).eval(),
+            (image,),
+            input_names=["image"],
+            output_names=network.config.branches[::-1],
+            dynamic_shapes=({0: "batch"},),
+            dynamo=True,
+            verbose=False,
+        )
+    else:
+        axes = {0: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
+        program = torch.onnx.export(
+            _Alpha(network).eval(),
+            (image, torch.zeros(2, 1, size, size)),
+            input_names=["image", "region"],
+            output_names=["alpha"],
+            dynamic_shapes=(axes, axes),
+            dynamo=True,
+            verbose=False,
+        )
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
+from se2net.errors import SE2NetError
 from se2net.model.config import Config
 from se2net.model.layers import ConvNormAct, resize
 
@@ -36,10 +37,13 @@ class PyramidFeatures(nn.Module):
 
     def __init__(self, config: Config, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = timm.create_model(
-            config.backbone, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3, 4)
-        )
-        channels = self.backbone.feature_info.channels()
+        try:
+            self.backbone = timm.create_model(
+                config.backbone, pretrained=pretrained, features_only=True, out_indices=(0, 1, 2, 3, 4)
+            )
+            channels = self.backbone.feature_info.channels()
+        except (AssertionError, IndexError) as error:  # timm's models report a missing scale in either way
+            raise SE2NetError(f"backbone {config.backbone!r} does not have five scales") from error
         self.context: nn.Module = nn.Identity()
         if config.context_blocks:
             self.context = Context(channels[4], config.context_blocks)

@@ -61,8 +61,8 @@ class SE2Net(nn.Module):
             later = (later_stage(config) for _ in range(config.stages - 1))
             self.branches[name] = nn.ModuleList([first_stage(config), *later])
             self.fusions[name] = fusion(config)
-        self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN, device="cpu").view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD, device="cpu").view(3, 1, 1), persistent=False)
 
     def forward(self, rgb: Tensor) -> dict[str, Tensor]:
         """(N, 3, H, W) in 0..1 to each branch's float32 logits, (N, T + 1, H, W).

@@ -1,31 +1,18 @@
 """Section 3.2: the CRF on both maps, then edge-guided inference. Either can run alone."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from se2net.errors import SE2NetError
-from se2net.image import REFINE_SIDE, Photo
-from se2net.prediction import FUSION, Prediction
-from se2net.refine.crf import HOW_TO_INSTALL, CrfSettings, dense_crf, is_installed
-from se2net.refine.edge_guided import Vote, edge_guided
+from se2net.image.photo import Photo, Size, scaled
+from se2net.refine.crf import CrfSettings, dense_crf
+from se2net.refine.edge_guided import EdgeSettings, Vote, edge_guided
 
-CRF, EDGE_GUIDED = "CRF", "Edge-guided"
-
-
-@dataclass(frozen=True)
-class Settings:
-    crf: CrfSettings | None = None
-    edge_guided: bool = False
-    box: int = 5
-    edge_threshold: float = 0.5
-
-    @classmethod
-    def from_options(cls, crf: bool | None, edge_guided: bool) -> "Settings":
-        """From the two toggles. With no choice made, the CRF runs where it is installed."""
-        if crf and not is_installed():
-            raise SE2NetError(HOW_TO_INSTALL)
-        return cls(CrfSettings() if crf is not False and is_installed() else None, edge_guided)
+FUSION, CRF, EDGE_GUIDED, BOTH = "Fusion", "CRF", "Edge-guided", "CRF + edge-guided"
+WORKING_SIDE = 400  # that of the training images
+LEAST_WORKING_PIXELS = 70_000  # so that a panorama keeps some height
 
 
 @dataclass(frozen=True)
@@ -37,25 +24,37 @@ class Refinement:
     vote: Vote | None
 
     @property
+    def step(self) -> str:
+        """The name of the last step."""
+        return list(self.regions)[-1]
+
+    @property
     def region(self) -> np.ndarray:
-        return [*self.regions.values()][-1]
+        return self.regions[self.step]
 
     @property
     def edge(self) -> np.ndarray | None:
-        return [None, *self.edges.values()][-1]
+        return self.edges.get(CRF, self.edges.get(FUSION))
 
 
-def refine(photo: Photo, prediction: Prediction, settings: Settings) -> Refinement:
-    """A region-only model has no edge to guide it, so that step passes it by."""
-    small = photo.within(REFINE_SIDE)
-    steps = {branch: {FUSION: prediction.map(branch, FUSION, small.size)} for branch in prediction.logits}
-    if settings.crf:
-        sharpened = dense_crf(small.to_srgb(), [maps[FUSION] for maps in steps.values()], settings.crf)
-        for maps, values in zip(steps.values(), sharpened, strict=True):
-            maps[CRF] = values
+def working_size(size: Size) -> Size:
+    """The size at which a photo's maps are refined."""
+    scale = max(WORKING_SIDE / max(size), math.sqrt(LEAST_WORKING_PIXELS / math.prod(size)))
+    return scaled(size, min(scale, 1))
+
+
+def refine(
+    photo: Photo, fused: Mapping[str, np.ndarray], crf: CrfSettings | None, guide: EdgeSettings | None
+) -> Refinement:
+    """Refine each branch's fused map, which is at the working size. With no edge branch, nothing is edge-guided."""
+    steps = {branch: {FUSION: values} for branch, values in fused.items()}
+    if crf:
+        rgb = photo.resized(working_size(photo.size)).to_srgb()
+        for branch, values in zip(fused, dense_crf(rgb, list(fused.values()), crf), strict=True):
+            steps[branch][CRF] = values
     regions, edges, vote = steps["region"], steps.get("edge", {}), None
-    if settings.edge_guided and edges:
-        last = CRF if settings.crf else FUSION
-        vote = edge_guided(regions[last], edges[last], settings.box, settings.edge_threshold)
-        regions[EDGE_GUIDED] = vote.region
+    if guide and edges:
+        last = CRF if crf else FUSION
+        vote = edge_guided(regions[last], edges[last], guide.box, guide.threshold)
+        regions[BOTH if crf else EDGE_GUIDED] = vote.region
     return Refinement(regions, edges, vote)

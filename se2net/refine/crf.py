@@ -1,5 +1,6 @@
 """The fully connected CRF of Eq. 9 (Krähenbühl and Koltun, 2011)."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,7 +9,12 @@ import numpy as np
 
 from se2net.errors import SE2NetError
 
-HOW_TO_INSTALL = 'The CRF is not installed: run `pip install pydensecrf2` (the "crf" extra; it needs a C++ compiler).'
+HOW_TO_INSTALL = "The CRF is not installed: run `pip install pydensecrf2`, which needs a C++ compiler."
+if sys.version_info >= (3, 13):
+    HOW_TO_INSTALL = (
+        "The CRF's library, pydensecrf2, does not build on Python 3.13 or later. "
+        "In a clone, `uv run --python 3.12 --extra crf se2net app` has it."
+    )
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.morphology import skeletonize
 
 Box = tuple[slice, slice]  # rows, columns
+
+
+@dataclass(frozen=True)
+class EdgeSettings:
+    box: int = 5  # side in pixels, odd
+    threshold: float = 0.5  # of the edge map
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ def edge_guided(region: np.ndarray, edge: np.ndarray, box: int = 5, threshold: f
 
 def thin(band: np.ndarray) -> np.ndarray:
     """The middle line of a band. Padding lets a line that meets the picture's border reach it."""
+    from skimage.morphology import skeletonize  # a third of a second, which most runs need not spend
+
     return skeletonize(np.pad(band, 8, mode="edge"))[8:-8, 8:-8]
 
 

@@ -1,35 +1,48 @@
-"""The forward pass on a CUDA GPU, where launching kernels and copying maps take longer than the arithmetic."""
+"""Running on a CUDA GPU, where launching kernels and copying maps take longer than the arithmetic."""
 
-from collections.abc import Callable
-from threading import Lock
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
 from torch import Tensor
 
+from se2net.model import SE2Net
+from se2net.runtime.runner import AcceleratorRunner
+
 Forward = Callable[[Tensor], dict[str, Tensor]]
 
-_TURN = Lock()  # a graph has one input and one output, and a process can record only one graph at a time
 
+class CudaRunner(AcceleratorRunner):
+    """Float16 and batches. With `graphs`, a batch of one replays a CUDA graph."""
 
-class CudaForward:
-    """`forward` in float16, from CPU tensors to CPU tensors. A batch of one replays a CUDA graph if `graphs`."""
+    batch_size = 16
+    tiles_at_once = 64
 
-    def __init__(self, forward: Forward, device: torch.device, graphs: bool) -> None:
-        self._forward, self._device, self._graphs = forward, device, graphs
-        self._graph: _Graph | None = None
+    def __init__(self, device: torch.device, graphs: bool = True) -> None:
+        super().__init__(device)
+        self.graphs = graphs
 
-    def __call__(self, batch: Tensor) -> dict[str, Tensor]:
-        with _TURN, torch.cuda.device(self._device), torch.autocast("cuda", torch.float16, cache_enabled=False):
-            batch = batch.to(self._device)
-            if self._graphs and len(batch) == 1:
-                self._graph = self._graph or _Graph(self._forward, batch)
-                outputs = self._graph.replay(batch)
-            else:
-                outputs = self._forward(batch)
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        with super().turn(), torch.cuda.device(self.device), torch.autocast("cuda", torch.float16, cache_enabled=False):
+            yield
+
+    def prepare(self, network: SE2Net) -> Forward:
+        forward, size = super().prepare(network), network.config.size
+
+        @cache
+        def graph() -> _Graph:
+            return _Graph(forward, torch.zeros(1, size, size, 3, dtype=torch.uint8, device=self.device))
+
+        def run(pixels: Tensor) -> dict[str, Tensor]:
+            outputs = graph().replay(pixels) if self.graphs and len(pixels) == 1 else forward(pixels)
             # A non-blocking copy goes to pinned memory, which PyTorch reuses.
             outputs = {name: output.to("cpu", non_blocking=True) for name, output in outputs.items()}
             torch.cuda.current_stream().synchronize()
-        return outputs
+            return outputs
+
+        return run
 
 
 class _Graph:

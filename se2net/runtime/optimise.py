@@ -8,19 +8,28 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from se2net.model.network import SE2Net
+from se2net.model import DetailNet, SE2Net
 from se2net.runtime import winograd
 
 M = TypeVar("M", bound=nn.Module)
 
 # Our block and timm's in which a batch norm runs straight after the convolution that is declared before it.
-CONV_THEN_NORM = ("ConvNormAct", "Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct")
+CONV_THEN_NORM = (
+    *("ConvNormAct", "ConvNormReLU"),
+    *("BasicBlock", "Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct"),
+)
+
+
+def cpu_has(*features: str) -> bool:
+    """Whether the CPU has one of these instruction sets. An older PyTorch cannot say, and so stays with float32."""
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return any(capabilities.get(feature) for feature in features)
 
 
 def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
-    """Batch norm folded, activations in place, channels last, and on a CPU, tiled convolutions and int8 in a ViT.
+    """Fold batch norms and go channels last; on a CPU, also use Winograd convolutions, and int8 in a ViT.
 
-    It changes `network` itself: on ZeroGPU, a deep copy takes time that grows with the square of the tensor count.
+    It changes `network` itself, which cannot be trained or saved afterwards.
     """
     network.cpu().eval().requires_grad_(False)
     for module in list(network.modules()):
@@ -29,9 +38,18 @@ def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
     _swap(network, nn.PReLU, lambda prelu: nn.LeakyReLU(prelu.weight.item(), inplace=True))
     if device.type == "cpu":
         _swap(network.branches, nn.Conv2d, lambda conv: WinogradConv(conv) if winograd.suits(conv) else conv)
-    # PyTorch's quick int8 product needs AVX-512 VNNI.
-    if device.type == "cpu" and network.config.is_vit and torch.cpu._is_vnni_supported():
+    # PyTorch's quick int8 product needs AVX-512 VNNI, and has no public name.
+    if device.type == "cpu" and network.config.is_vit and cpu_has("avx512_vnni") and hasattr(torch, "_int_mm"):
         _swap(network.features.backbone.blocks, nn.Linear, Int8Linear)
+    return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
+
+
+def optimise_detail(network: DetailNet, device: torch.device) -> DetailNet:
+    """Fold batch norms and go channels last. It changes `network` itself."""
+    network.cpu().eval().requires_grad_(False)
+    for module in list(network.modules()):
+        if type(module).__name__ in CONV_THEN_NORM or type(module) is nn.Sequential:
+            _fold_batch_norms(module)
     return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
 
 

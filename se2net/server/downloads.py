@@ -1,105 +1,96 @@
 """Full-size files, made only when someone asks for them."""
 
 import io
-import tempfile
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 
-from se2net.batch import jobs as batch
+from se2net.batch.jobs import Job, plan, write_results
 from se2net.batch.outputs import Kind, Output, map_name
-from se2net.cutout.compose import Style
+from se2net.cutout.objects import Selection
+from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
-from se2net.figures import maps as pictures
-from se2net.image import encode, write_image
-from se2net.refine import Settings, refine
+from se2net.files import atomic_write
+from se2net.image import encode
 from se2net.result import Saliency
 from se2net.server.choices import Choices
-from se2net.server.panels import every_step
-from se2net.server.state import AppState, CachedPrediction
+from se2net.server.state import AppState
+from se2net.settings import Request
 
 MAX_BATCH = 100
 
 
 def cutout(state: AppState, choices: Choices) -> str:
-    return _full_size(state, choices, Output("cutout", choices.format, state.style(choices)))
+    output = _output(state, choices, "cutout")
+    return _stored(state, choices.photo, f"cutout{output.suffix}", output.encode(state.result(choices)))
 
 
 def mask(state: AppState, choices: Choices) -> str:
-    return _full_size(state, choices, Output("mask", style=Style(threshold=choices.hard_threshold)))
+    return _stored(state, choices.photo, "mask.png", _output(state, choices, "mask").encode(state.result(choices)))
 
 
 def figure(state: AppState, choices: Choices) -> str:
-    photo, look = _chosen(state, choices)
-    seen = look.small.to_srgb()
-    rows = {
-        branch: {step: pictures.shade(values, seen, choices.shading) for step, values in steps.items()}
-        for branch, steps in every_step(choices, look).items()
-    }
-    write_image(pictures.figure(seen, rows), path := _named(state, photo, "figure.png"))
-    return str(path)
+    sheet = encode(np.asarray(state.result(choices).figure(choices.shading)))
+    return _stored(state, choices.photo, f"{choices.model}-figure.png", sheet)
 
 
 def raw_maps(state: AppState, choices: Choices) -> str:
-    """Every step's map at the working size: each as a PNG, and all as float32 in maps.npz."""
-    photo, look = _chosen(state, choices)
-    maps = {map_name(b, step): m for b, steps in every_step(choices, look).items() for step, m in steps.items()}
+    """Zip the maps that led to the result, at the working size: each as a PNG, and all as float32 in maps.npz."""
+    result = state.result(choices)
+    maps = {map_name(branch, step): m for branch, steps in result.working_maps().items() for step, m in steps.items()}
     np.savez_compressed(arrays := io.BytesIO(), allow_pickle=False, **maps)
-    with ZipFile(path := _named(state, photo, "maps.zip"), "w") as archive:
+    with ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("settings.txt", result.describe() + "\n")
         archive.writestr("maps.npz", arrays.getvalue())
         for name, values in maps.items():
             archive.writestr(f"{name}.png", encode(values))
-    return str(path)
+    return _stored(state, choices.photo, f"{choices.model}-maps.zip", file.getvalue())
 
 
-def mask_and_cutout(state: AppState, photo: str, model: str, settings: Settings) -> tuple[str, str]:
-    picture = state.read(photo)
-    prediction = state.predictors[model].predict_logits(picture)
-    result = Saliency(picture, prediction, refine(picture, prediction, settings))
-    return _written(state, photo, result, Output("mask")), _written(state, photo, result, Output("cutout"))
+def mask_and_cutout(state: AppState, photo: str, result: Saliency) -> tuple[str, str]:
+    return (
+        _stored(state, photo, "mask.png", Output("mask").encode(result)),
+        _stored(state, photo, "cutout.png", Output("cutout").encode(result)),
+    )
 
 
-def many(
-    state: AppState, choices: Choices, photos: list[str], kind: Kind, track: Callable[..., Iterable[batch.Outcome]]
-) -> tuple[str | None, list[str]]:
-    """A zip of results, if there are any, and lines that say how it went."""
+def many(state: AppState, choices: Choices, photos: list[str], kind: Kind) -> Iterator[tuple[str | None, str]]:
+    """Yield a report after each photo, and at the end the zip of results, if there are any."""
     if not 0 < len(photos) <= MAX_BATCH:
         raise SE2NetError(f"add 1 to {MAX_BATCH} photos; `se2net predict` takes any number")
-    output = Output(kind, choices.format, state.style(choices)) if kind == "cutout" else Output(kind)
-    path, lines, done = state.storage.new_folder() / f"se2net-{kind}.zip", [], 0
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, ZipFile(path, "w") as archive:
-        folder = Path(scratch).resolve()
-        jobs = batch.plan({Path(photo): folder for photo in photos}, output)
-        for job, failed, message in track(
-            batch.run(state.predictors[choices.model], jobs, choices.settings(), output), len(jobs)
-        ):
-            done += not failed
-            if message:
-                lines.append(message.replace(str(job.source), job.source.name))
-            for file in [] if failed else sorted(job.target.iterdir()) if job.target.is_dir() else [job.target]:
-                archive.write(file, file.relative_to(folder))
-                file.unlink()
-    return str(path) if done else None, [f"{done} of {len(jobs)} done.", *lines]
+    output, folder = _output(state, choices, kind), state.storage.new_folder()
+    request = Request(replace(choices.settings(), selection=Selection(largest=choices.largest)))
+    jobs = plan({Path(photo): folder for photo in photos}, output.suffix)
+    path, lines, done, writing = folder / f"se2net-{kind}.zip", [], 0, threading.Lock()
+
+    with state.storage.hold(folder, *(job.source for job in jobs)):
+        with ZipFile(path, "w") as archive:
+
+            def write(job: Job, target: Path, data: bytes) -> None:
+                with writing:
+                    archive.writestr(target.relative_to(folder).as_posix(), data)
+
+            yield None, f"Working on {len(jobs)} photos…"
+            results = state.predictor(choices.model).predict_many((job.source for job in jobs), request)
+            for count, (job, failed, messages) in enumerate(write_results(jobs, results, output, write), 1):
+                done += not failed
+                lines += [message.replace(str(job.source), job.source.name) for message in messages]
+                yield None, "\n".join([f"Working: {count} of {len(jobs)}…", *lines])
+        yield str(path) if done else None, "\n".join([f"{done} of {len(jobs)} done.", *lines])
 
 
-def _chosen(state: AppState, choices: Choices) -> tuple[str, CachedPrediction]:
-    if not choices.photo:
-        raise SE2NetError("add a photo first")
-    return choices.photo, state.look(choices.photo, choices.model)
+def _output(state: AppState, choices: Choices, kind: Kind) -> Output:
+    if kind == "cutout":
+        return Output(kind, choices.format, state.style(choices), choices.file_quality)
+    return Output(kind, style=Style(threshold=choices.hard_threshold if kind == "mask" else None))
 
 
-def _full_size(state: AppState, choices: Choices, output: Output) -> str:
-    photo, look = _chosen(state, choices)
-    return _written(state, photo, look.result(choices.settings(), state.read(photo)), output)
-
-
-def _written(state: AppState, photo: str, result: Saliency, output: Output) -> str:
-    output.write(result, path := _named(state, photo, output.kind + output.suffix))
+def _stored(state: AppState, photo: str | None, ending: str, data: bytes) -> str:
+    stem = Path(photo or "").stem.encode()[:150].decode(errors="ignore")  # a file's name has 255 bytes at most
+    path = state.storage.new_folder() / f"{stem}-{ending.replace('/', '-')[-80:]}"
+    atomic_write(path, data)
     return str(path)
-
-
-def _named(state: AppState, photo: str, ending: str) -> Path:
-    stem = Path(photo).stem.encode()[:200].decode(errors="ignore")  # a file's name has 255 bytes at most
-    return state.storage.new_folder() / f"{stem}-{ending}"

@@ -1,59 +1,68 @@
-"""Start the page: its models, its limits and its temporary files."""
+"""Start the server: its models, its limits and its temporary files."""
 
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 import se2net
 from se2net.files import EXAMPLES
-from se2net.hub import DEFAULT_MODEL, locate, shipped
+from se2net.hub import DEFAULT_MODEL, label, locate, shipped
+
+if TYPE_CHECKING:
+    from se2net.predictor import Predictor
+    from se2net.runtime import Runner
 
 HERE = Path(__file__).parent
-QUEUE_SIZE = 40
+ZEROGPU_PREVIEWS = 8  # at one time: most of them only wait for a GPU
 
 
 def serve(
-    models: Sequence[str] = (), device: str | None = None, host: str | None = None, port: int | None = None
+    models: Sequence[str], detail_model: str | None, device: str | None, host: str | None, port: int | None
 ) -> None:
     """Serve until interrupted. Visitors choose among `models` and the shipped ones, and can load no other."""
-    # On ZeroGPU, `spaces` must be imported before anything asks torch about CUDA.
-    spaces = import_module("spaces") if os.getenv("SPACES_ZERO_GPU") else None
+    if zerogpu := bool(os.getenv("SPACES_ZERO_GPU")):
+        import_module("spaces")  # before anything asks torch about CUDA
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 
     import gradio as gr
 
-    from se2net.image import MAX_UPLOAD_BYTES
+    from se2net.runtime import pick_runner
+    from se2net.server.http import QUEUE_SIZE, CutoutRoute
     from se2net.server.page import build_page
     from se2net.server.state import AppState
-    from se2net.server.storage import Storage
+    from se2net.server.storage import MAX_UPLOAD_BYTES, Storage, own_folder
 
-    predictors = {label: se2net.load(path, device) for label, path in offered(models).items()}
-    for predictor in predictors.values():
-        if spaces:
-            predictor.forward = spaces.GPU(duration=10)(_plain(predictor.forward))  # type: ignore[method-assign]
-        else:  # the first pass is slow, and should not be a visitor's
-            predictor.forward([np.zeros((predictor.config.size, predictor.config.size, 3), np.uint8)])
+    runner = import_module("se2net.runtime.zerogpu").ZeroGpuRunner(device) if zerogpu else pick_runner(device)
+    names = offered(models)
+    loaders = {name: partial(_load, name, model, runner, detail_model, not zerogpu) for name, model in names.items()}
 
-    # A folder of this server's own: no other user of the computer can read it, and it goes when the server does.
-    with tempfile.TemporaryDirectory(prefix="se2net-", dir=os.getenv("GRADIO_TEMP_DIR")) as folder:
-        os.environ["GRADIO_TEMP_DIR"] = folder
-        state = AppState(predictors, Storage(Path(folder)))
+    with own_folder(Path(os.getenv("GRADIO_TEMP_DIR") or tempfile.gettempdir())) as folder:
+        os.environ["GRADIO_TEMP_DIR"] = str(folder)
+        state = AppState(loaders, Storage(folder))
+        # A faulty file must stop the launch, and ZeroGPU takes its weights only at start.
+        early = [name for name, model in names.items() if zerogpu or model in (models or [DEFAULT_MODEL])]
+        deepest = max(state.predictor(name).config.stages for name in early)
         state.start_sweeping()
+
+        gr.set_static_paths([EXAMPLES])
+        page = build_page(state, deepest, ZEROGPU_PREVIEWS if zerogpu else 1).queue(max_size=QUEUE_SIZE, api_open=False)
         # The default theme fetches its fonts from Google.
         theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-        gr.set_static_paths([EXAMPLES])
-        build_page(state).queue(max_size=QUEUE_SIZE, api_open=False).launch(
+        scripts = "".join((HERE / name).read_text(encoding="utf-8") for name in ("page.js", "edit.js", "upload.js"))
+        page.launch(
             server_name=host,
             server_port=port,
+            app_kwargs={"routes": [CutoutRoute(state, lambda: len(page._queue)).route]},
             max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=100,  # Gradio keeps the last panels that it sent to each visitor
-            theme=theme.set(body_text_color_subdued="*neutral_500"),
+            theme=theme.set(body_text_color_subdued="*neutral_500", checkbox_border_color_dark="*neutral_400"),
             css_paths=HERE / "page.css",
-            head=f"<script>{(HERE / 'page.js').read_text(encoding='utf-8')}</script>",
+            head=f"<script>const MAX_UPLOAD_BYTES = {MAX_UPLOAD_BYTES};{scripts}</script>",
+            i18n=gr.I18n(en={"common.upload": "Add more photos"}),  # Gradio has no text for that button
             footer_links=["api"],
             run_history=False,
             enable_monitoring=False,
@@ -61,16 +70,19 @@ def serve(
         )
 
 
-def offered(models: Sequence[str]) -> dict[str, Path]:
-    """Checkpoints by the label that visitors see, which never shows the server's folders."""
-    labels: dict[str, Path] = {}
+def offered(models: Sequence[str]) -> dict[str, str]:
+    """Models by the name that visitors see, which never shows the server's folders."""
+    names: dict[str, str] = {}
     for model in dict.fromkeys([*models, DEFAULT_MODEL, *shipped()]):
-        path = locate(model)
-        label = model if model in shipped() else path.name if Path(model).expanduser() == path else model
-        labels[f"{label} ({len(labels) + 1})" if label in labels else label] = path
-    return labels
+        locate(model)
+        name = label(model)
+        names[f"{name} ({len(names) + 1})" if name in names else name] = model
+    return names
 
 
-def _plain(run: Callable) -> Callable:
-    """A function in place of a bound method, so that the worker is sent the inputs and not the predictor."""
-    return lambda inputs: run(inputs)
+def _load(name: str, model: str, runner: "Runner", detail_model: str | None, warm_up: bool) -> "Predictor":
+    predictor = se2net.load(model, runner, detail_model)
+    predictor.name = name
+    if warm_up:  # the first pass is slow, and should not be shown as the network's time
+        predictor.predict(EXAMPLES / "cat.jpg")
+    return predictor

@@ -6,7 +6,9 @@ from html import escape
 
 import numpy as np
 
-from se2net.image import Photo, encode, encode_preview
+from se2net.cutout.objects import Selection
+from se2net.image import Photo, Window, encode, encode_preview
+from se2net.image.photo import Size
 
 
 def source(pixels: np.ndarray | Photo, exact: bool = False) -> str:
@@ -15,9 +17,10 @@ def source(pixels: np.ndarray | Photo, exact: bool = False) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
-def panel(photo: str | None, body: str) -> str:
-    """page.js hides a panel that names another photo than the one now shown."""
-    return f'<div class="se-panel" data-photo="{escape(photo or "")}">{body}</div>'
+def panel(photo: str | None, model: str | None, body: str) -> str:
+    """page.js hides a panel that names another photo or model than the one now chosen."""
+    of_model = f' data-model="{escape(model)}"' if model else ""
+    return f'<div class="se-panel" data-photo="{escape(photo or "")}"{of_model}>{body}</div>'
 
 
 def notice(text: str, error: bool = False) -> str:
@@ -25,15 +28,25 @@ def notice(text: str, error: bool = False) -> str:
     return f"<p {kind}>{escape(text)}</p>"
 
 
-def note(text: str) -> str:
-    return f'<p class="se-note">{escape(text)}</p>'
+def note(text: str, busy: bool = False) -> str:
+    return f'<p class="se-note{" se-busy" * busy}">{escape(text)}</p>'
 
 
 def tile(url: str, caption: str, name: str | None = None, action: str = "open") -> str:
-    """A captioned picture. A click opens it large, or with action "aim", moves the magnifier."""
+    """A captioned picture. A click opens it large, or with action "aim", moves the magnifier. "actual" is unscaled."""
     name = escape(name or caption)
-    picture = f'<button type="button" class="se-{action}"><img src="{url}" alt="{name}"></button>'
-    return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
+    return _figure(f'<button type="button" class="se-{action}"><img src="{url}" alt="{name}"></button>', caption)
+
+
+def loupe(url: str, caption: str) -> str:
+    return _figure(f'<div class="se-loupe"><img src="{url}" alt="{escape(caption)}"></div>', caption)
+
+
+def aimed(url: str, caption: str, size: Size, window: Window) -> str:
+    """A picture with a frame on it. A click asks the server to magnify another place."""
+    centre = f'data-x="{(window.left + window.right) / 2}" data-y="{(window.top + window.bottom) / 2}"'
+    image = f'<img src="{url}" alt="{escape(caption)}"><i style="{_inset(window)}"></i>'
+    return _figure(f'<button type="button" class="se-spot" {centre} style="{_ratio(size)}">{image}</button>', caption)
 
 
 def row(*tiles: str, columns: int | None = None) -> str:
@@ -41,18 +54,33 @@ def row(*tiles: str, columns: int | None = None) -> str:
 
 
 def heading(title: str, text: str) -> str:
-    return f'<p class="se-heading"><strong>{escape(title)}</strong> {escape(text)}</p>'
+    return f'<p class="se-heading"><strong>{escape(title)}</strong> <span>{escape(text)}</span></p>'
 
 
-def wipe(size: tuple[int, int], left: tuple[str, str], right: tuple[str, str]) -> str:
+def wipe(size: Size, left: tuple[str, str], right: tuple[str, str]) -> str:
     """Two (label, URL) pictures, one over the other, with a slider between them."""
     first, second = escape(left[0]), escape(right[0])
     return (
-        f'<div class="se-wipe" style="--ratio:{size[0] / size[1]:.4f}">'
+        f'<p class="se-sides"><span>◂ {first}</span><span>{second} ▸</span></p>'
+        f'<div class="se-stage se-wipe" style="{_ratio(size)}">'
         f'<img class="se-right" src="{right[1]}" alt="{second}"><img class="se-left" src="{left[1]}" alt="{first}">'
-        f'<input type="range" min="0" max="100" value="50" aria-label="Wipe between {first} and {second}">'
-        f'<i></i><span class="se-left-label">{first}</span><span class="se-right-label">{second}</span></div>'
+        f'<input type="range" min="0" max="100" value="50" aria-label="Wipe between {first} and {second}"><i></i></div>'
     )
+
+
+def framed(size: Size, url: str, name: str) -> str:
+    image = f'<img class="se-right" src="{url}" alt="{escape(name)}">'
+    return f'<div class="se-stage se-framed" style="{_ratio(size)}">{image}</div>'
+
+
+def surface(size: Size, url: str, tool: str, radius: float, selection: Selection) -> str:
+    """The picture that edit.js draws on. `radius` is the brush's, as a share of the photo's longer side."""
+    marks = f'<i class="se-box" style="{_inset(selection.box)}"></i>' if selection.box else ""
+    for sign, points in (("+", selection.keep), ("−", selection.drop)):
+        marks += "".join(f'<b style="left:{x:.2%};top:{y:.2%}">{sign}</b>' for x, y in points)
+    data = f'data-tool="{escape(tool)}" data-radius="{radius * max(size) / size[0]}"'
+    image = f'<img src="{url}" alt="The photo, with what is removed tinted" draggable="false">'
+    return f'<div class="se-stage se-surface" {data} style="{_ratio(size)}">{image}{marks}<canvas></canvas></div>'
 
 
 def legend(entries: Mapping[str, tuple[int, int, int]]) -> str:
@@ -60,17 +88,29 @@ def legend(entries: Mapping[str, tuple[int, int, int]]) -> str:
     return f'<p class="se-legend">{"".join(keys)}</p>'
 
 
-def chart(title: str, values: Mapping[str, float]) -> str:
-    """A line over the steps, with every value written at its point."""
-    low, high = min(values.values()), max(values.values())
-    span, pitch = max(high - low, 1e-3), 420 / len(values)
-    points = [((i + 0.5) * pitch, 85 - 100 * (v - (low + high) / 2) / span) for i, v in enumerate(values.values())]
-    marks = "".join(
-        f'<circle cx="{x:.0f}" cy="{y:.0f}" r="4"/><text x="{x:.0f}" y="{y - 12:.0f}">{value:.4f}</text>'
-        f'<text x="{x:.0f}" y="168">{escape(step)}</text>'
-        for (x, y), (step, value) in zip(points, values.items(), strict=True)
-    )
-    line = " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
-    words = escape(f"{title}: " + ", ".join(f"{step} {value:.4f}" for step, value in values.items()))
-    svg = f'<svg viewBox="-8 0 436 178" role="img" aria-label="{words}"><polyline points="{line}"/>{marks}</svg>'
-    return f'<figure class="se-chart">{svg}<figcaption>{escape(title)}</figcaption></figure>'
+def colour_key(ramp: str) -> str:
+    return f'<p class="se-key">0, surely not <i style="background-image:url({ramp})"></i> 1, surely</p>'
+
+
+def score_table(scores: Mapping[str, tuple[float, float]], on_screen: str) -> str:
+    """Each step's max F and MAE, with the best of each in bold."""
+    best = max(f for f, _ in scores.values()), min(mae for _, mae in scores.values())
+    rows = ""
+    for step, values in scores.items():
+        cells = (f"<b>{v:.4f}</b>" if v == top else f"{v:.4f}" for v, top in zip(values, best, strict=True))
+        mark = " <small>on screen</small>" * (step == on_screen)
+        rows += f'<tr><th scope="row">{escape(step)}{mark}</th>{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
+    head = "<thead><tr><th>Step</th><th>max F ↑</th><th>MAE ↓</th></tr></thead>"
+    return f'<table class="se-scores">{head}<tbody>{rows}</tbody></table>'
+
+
+def _figure(picture: str, caption: str) -> str:
+    return f"<figure>{picture}<figcaption>{escape(caption)}</figcaption></figure>"
+
+
+def _ratio(size: Size) -> str:
+    return f"--ratio:{size[0] / size[1]:.4f}"
+
+
+def _inset(window: Window) -> str:
+    return f"inset:{window.top:.2%} {1 - window.right:.2%} {1 - window.bottom:.2%} {window.left:.2%}"

@@ -3,39 +3,59 @@ window.se2net = (() => {
   const stale = document.head.appendChild(document.createElement("style"));
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const clamp = (share) => Math.min(Math.max(share, 0), 1);
+  const stores = {}; // by name, a function that sets a hidden control
+  const downloads = {}; // by button, how many are being made
   let photo = "";
-  let aimed = null; // where the person last pointed the magnifier, on this photo
+  let model = null;
+  let aimed = null; // where the person last pointed the edge-guided magnifier, on this photo
+  let refocus = false; // the keyboard is moving the detail stage's magnifier
 
-  // Whatever order answers arrive in, a panel is visible only beside the photo that it was made from.
+  // Whatever order answers arrive in, a panel is visible only beside the photo and model that it was made from.
+  function hideStale() {
+    let other = `.se-panel:not([data-photo="${CSS.escape(photo)}"])`;
+    if (model) other = `:is(${other}, .se-panel[data-model]:not([data-model="${CSS.escape(model)}"]))`;
+    stale.textContent = `${other} > * { visibility: hidden } ${other}:not(:empty)::after { content: "Working…" }`;
+  }
+
+  // The photo is read from the page, since Gradio's change event comes a frame after the new photo is drawn.
   function followPhoto() {
     const shown = document.querySelector("#photo img");
-    if (!shown?.src.startsWith("data:")) {
-      const path = decodeURIComponent(shown?.src.split("/file=")[1] ?? "");
-      if (path !== photo) {
-        [photo, aimed] = [path, null];
-        const other = `.se-panel:not([data-photo="${CSS.escape(photo)}"])`;
-        stale.textContent = `${other} > * { visibility: hidden } ${other}::after { content: "Working…" }`;
-      }
+    const path = shown?.src.startsWith("data:") ? photo : decodeURIComponent(shown?.src.split("/file=")[1] ?? "");
+    if (path !== photo) {
+      [photo, aimed] = [path, null];
+      for (const host of all(".se-host")) host.style.removeProperty("--at");
+      hideStale();
     }
     // Most browsers cannot show HEIC or TIFF, so such a photo borrows the preview that the server made.
     const preview = document.querySelector(`#result [data-photo="${CSS.escape(photo)}"] .se-left`);
     if (preview && shown?.complete && !shown.naturalWidth && shown.src !== preview.src) shown.src = preview.src;
   }
 
-  // Whether a photo has just gone, as against the first one arriving.
-  let hadPhoto = false;
-  function replaced(file) {
-    const had = hadPhoto;
-    hadPhoto = Boolean(file);
-    return had;
+  const aim = (element) => (element.matches(".se-lens") && aimed) || { x: +element.dataset.x, y: +element.dataset.y };
+
+  // A redrawn panel gets back its wipe's position, its magnifier's, and the keyboard's focus.
+  function restore() {
+    followPhoto();
+    for (const example of all("#examples img[alt='']")) example.alt = example.src.split("/").pop();
+    for (const slider of all(".se-wipe input")) {
+      slider.value = parseFloat(slider.closest(".se-host").style.getPropertyValue("--at") || 50);
+    }
+    for (const lens of all(".se-lens")) {
+      for (const [axis, share] of Object.entries(aim(lens))) {
+        lens.closest(".se-host").style.setProperty(`--${axis}`, share);
+      }
+    }
+    if (refocus && document.activeElement === document.body) document.querySelector(".se-spot")?.focus();
   }
 
-  function save(file) {
-    Object.assign(document.createElement("a"), { href: file.url, download: file.orig_name }).click();
-  }
-
-  function busy(name, state) {
-    document.getElementById(`save-${name}`).setAttribute("aria-busy", state);
+  function magnify(button, { x, y }) {
+    if (button.matches(".se-spot")) {
+      Object.assign(button.dataset, { x: clamp(x), y: clamp(y) });
+      stores.spot(JSON.stringify({ photo, points: [[x, y]] }));
+    } else {
+      aimed = { x: clamp(x), y: clamp(y) };
+      restore();
+    }
   }
 
   function open(image) {
@@ -48,24 +68,9 @@ window.se2net = (() => {
     dialog.showModal();
   }
 
-  const aim = (lens) => aimed ?? { x: +lens.dataset.x, y: +lens.dataset.y };
-
-  // A redrawn panel gets back its wipe's position and its magnifier's.
-  function restore() {
-    followPhoto();
-    for (const example of all("#examples img[alt='']")) example.alt = example.src.split("/").pop();
-    for (const slider of all(".se-wipe input")) {
-      slider.value = parseFloat(slider.closest(".se-host").style.getPropertyValue("--at") || 50);
-    }
-    for (const lens of all(".se-lens")) {
-      for (const [axis, share] of Object.entries(aim(lens))) {
-        lens.closest(".se-host").style.setProperty(`--${axis}`, share);
-      }
-      for (const loupe of all(".se-loupe", lens)) {
-        const { src } = lens.querySelector(`img[alt="${loupe.dataset.of}"]`);
-        if (loupe.firstChild.src !== src) loupe.firstChild.src = src;
-      }
-    }
+  function shareOf(element, event) {
+    const box = element.getBoundingClientRect();
+    return { x: clamp((event.clientX - box.x) / box.width), y: clamp((event.clientY - box.y) / box.height) };
   }
 
   document.addEventListener("input", ({ target }) => {
@@ -73,43 +78,21 @@ window.se2net = (() => {
   });
 
   document.addEventListener("click", (event) => {
-    const button = event.target.closest(".se-open, .se-aim");
+    refocus = false;
+    const button = event.target.closest(".se-open, .se-actual, .se-aim, .se-spot");
     if (!button) return;
-    if (button.matches(".se-open") || !event.detail) return open(button.firstChild); // no detail: Enter or Space
-    const box = button.firstChild.getBoundingClientRect();
-    aimed = { x: clamp((event.clientX - box.x) / box.width), y: clamp((event.clientY - box.y) / box.height) };
-    restore();
+    const byKey = !event.detail;
+    if (byKey || button.matches(".se-open, .se-actual")) open(button.firstChild);
+    else magnify(button, shareOf(button.firstChild, event));
   });
 
   document.addEventListener("keydown", (event) => {
     const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-    if (!move || !event.target.matches(".se-aim")) return;
+    refocus = Boolean(move) && event.target.matches(".se-spot");
+    if (!move || !event.target.matches(".se-aim, .se-spot")) return;
     event.preventDefault();
-    const { x, y } = aim(event.target.closest(".se-lens"));
-    aimed = { x: clamp(x + move[0] / 40), y: clamp(y + move[1] / 40) };
-    restore();
-  });
-
-  // Gradio takes only files that the browser calls images, and on Windows and Linux a HEIC is not one.
-  // The server judges a file by its contents, so every file is passed on to it.
-  const isImage = (file) => file.type.startsWith("image/");
-  function asImages(files) {
-    const transfer = new DataTransfer();
-    for (const file of files) {
-      transfer.items.add(isImage(file) ? file : new File([file], file.name, { type: "image/unknown" }));
-    }
-    return transfer;
-  }
-  const onUpload = (type, listener) =>
-    document.addEventListener(type, (event) => event.target.closest(".se-upload") && listener(event), true);
-  onUpload("click", ({ target }) => target.type === "file" && (target.accept = "image/*,.heic,.heif,.hif"));
-  onUpload("change", ({ target }) => target.files && (target.files = asImages(target.files).files));
-  onUpload("drop", (event) => {
-    if ([...event.dataTransfer.files].every(isImage)) return;
-    event.preventDefault();
-    event.stopPropagation();
-    const dataTransfer = asImages(event.dataTransfer.files);
-    event.target.dispatchEvent(new DragEvent("drop", { bubbles: true, cancelable: true, dataTransfer }));
+    const { x, y } = aim(event.target.closest(".se-lens, .se-spot"));
+    magnify(event.target, { x: x + move[0] / 40, y: y + move[1] / 40 });
   });
 
   document.addEventListener("error", restore, true);
@@ -118,5 +101,24 @@ window.se2net = (() => {
     childList: true,
     attributeFilter: ["src"],
   });
-  return { replaced, save, busy };
+
+  return {
+    stores,
+    shareOf,
+    connect: (name, set) => (stores[name] = set),
+    modelChanged(name) {
+      model = name;
+      hideStale();
+    },
+    showResult() {
+      document.getElementById("result").scrollIntoView({ block: "nearest", behavior: "smooth" });
+    },
+    busy(name, change) {
+      downloads[name] = (downloads[name] ?? 0) + change;
+      document.getElementById(`save-${name}`).setAttribute("aria-busy", downloads[name] > 0);
+    },
+    save(file) {
+      Object.assign(document.createElement("a"), { href: file.url, download: file.orig_name }).click();
+    },
+  };
 })();

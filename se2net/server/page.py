@@ -1,5 +1,6 @@
 """What the page's controls do."""
 
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -8,32 +9,40 @@ from typing import Any
 import gradio as gr
 
 from se2net.errors import SE2NetError
-from se2net.prediction import step_names
-from se2net.refine import CRF, EDGE_GUIDED, Settings
 from se2net.server import downloads, panels
 from se2net.server.choices import Choices
-from se2net.server.layout import PHOTOS, SLIDERS, Parts, lay_out, upload
+from se2net.server.guard import GuardedBlocks
+from se2net.server.layout import PHOTOS, REFINEMENT_CONTROLS, Parts, lay_out, upload
 from se2net.server.state import AppState
+from se2net.settings import Request
 
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-# Previews, full-size files and batches each have one worker: memory is bounded, and none waits for another.
+INSTANT: dict[str, Any] = QUIET | {"concurrency_limit": None, "trigger_mode": "always_last"}
+# Previews, full-size files and batches each have their own workers: memory is bounded, and none waits for another.
 FULL_SIZE: dict[str, Any] = {"concurrency_id": "full size", "concurrency_limit": 1}
 DOWNLOADS = downloads.cutout, downloads.mask, downloads.figure, downloads.raw_maps
 
 
-def build_page(state: AppState) -> gr.Blocks:
-    deepest = max(predictor.config.stages for predictor in state.predictors.values())
-    with gr.Blocks(title="SE²Net", analytics_enabled=False) as page:
-        parts = lay_out(list(state.predictors), [*step_names(deepest), CRF, EDGE_GUIDED])
+def build_page(state: AppState, stages: int, previews: int) -> gr.Blocks:
+    """Build the page for models of up to `stages` stages, with that many previews at one time."""
+    with GuardedBlocks(title="SE²Net", analytics_enabled=False) as page:
+        page.storage = state.storage
+        parts = lay_out(list(state.loaders), stages)
         _wire_api(state, parts)
-        _wire_panels(state, parts)
-        _wire_controls(parts)
+        _wire_photo(page, parts)
+        _wire_controls(parts, list(state.loaders))
+        _wire_panels(state, parts, previews)  # after those, since Gradio runs one control's listeners in turn
         _wire_downloads(state, parts)
+        _wire_batch(state, parts)
     return page
 
 
 def _chosen(parts: Parts, values: dict[Any, Any]) -> Choices:
     return Choices(**{name: values[control] for name, control in parts.controls.items()})
+
+
+def _in_browser(event: Callable[..., Any], script: str, inputs: Any = None, outputs: Any = None) -> None:
+    event(None, inputs, outputs, js=script, **QUIET)
 
 
 @contextmanager
@@ -45,77 +54,90 @@ def _errors_as_messages() -> Iterator[None]:
 
 
 def _wire_api(state: AppState, parts: Parts) -> None:
-    def predict(image: str | None, crf: bool, edge_guided: bool, model: str) -> tuple[str, str]:
+    def predict(image: str | None, crf: bool, edge_guided: bool, model: str, detail: bool) -> tuple[str, str]:
         """The mask and the transparent cut-out, as PNG files of the photo's size."""
-        with _errors_as_messages():
+        with _errors_as_messages(), state.full_size:
             if not image:
                 raise SE2NetError("give an image")
-            return downloads.mask_and_cutout(state, image, model, Settings.from_options(crf, edge_guided))
+            with state.upload(image) as file:
+                result = state.predictor(model).run(file, Request.from_options(crf, edge_guided, detail))
+            return downloads.mask_and_cutout(state, image, result)
 
-    inputs = [upload(label="image", visible=False), *(parts.controls[name] for name in ("crf", "edge_guided", "model"))]
+    options = [parts.controls[name] for name in ("crf", "edge_guided", "model", "detail")]
     outputs = [gr.File(label=label, visible=False) for label in ("mask", "cutout")]
+    inputs = [upload(label="image", visible=False), *options]
     gr.Button(visible=False).click(predict, inputs, outputs, api_name="predict", **FULL_SIZE)
 
 
-def _wire_panels(state: AppState, parts: Parts) -> None:
+def _wire_photo(page: gr.Blocks, parts: Parts) -> None:
+    photo, examples = parts.controls["photo"], parts.others["examples"]
+    examples.click(lambda index: PHOTOS[index], examples, photo, **INSTANT).then(None, js="se2net.showResult", **QUIET)
+    its_own = [parts.controls[name] for name in ("truth", "mask")]  # these leave with their photo
+    script = "(photo, truth, mask) => se2net.photoChanged(photo) ? [null, null] : [truth, mask]"
+    _in_browser(photo.change, script, [photo, *its_own], its_own)
+    _in_browser(page.load, "() => se2net.lastPhoto()", None, photo)  # Gradio reloads the page after a lost connection
+
+
+def _wire_panels(state: AppState, parts: Parts, previews: int) -> None:
     """One event draws the result and the open tab, and runs again if a control changed meanwhile."""
 
-    def show(values: dict[Any, Any]) -> dict[gr.HTML, str]:
-        choices = _chosen(parts, values)
-        drawn = {"result": panels.result} | {name: draw for name, draw in panels.TABS.items() if name == choices.tab}
-        return {parts.panels[name]: panels.render(draw, state, choices) for name, draw in drawn.items()}
+    def show(values: dict[Any, Any]) -> Iterator[dict[gr.HTML, str]]:
+        for drawn in panels.draw(state, _chosen(parts, values)):
+            yield {parts.panels[name]: html for name, html in drawn.items()}
 
-    triggers = [control.change for name, control in parts.controls.items() if name not in ("crop", "format")]
-    gr.on(
-        triggers, show, set(parts.controls.values()), list(parts.panels.values()), trigger_mode="always_last", **QUIET
-    )
-    photo, truth = parts.controls["photo"], parts.controls["truth"]
-    leaves_with_its_photo = "(photo, truth) => [se2net.replaced(photo) ? null : truth]"
-    photo.change(None, [photo, truth], truth, js=leaves_with_its_photo, **QUIET)
+    triggers = [control.change for name, control in parts.controls.items() if name not in ("format", "quality")]
+    inputs, outputs = set(parts.controls.values()), list(parts.panels.values())
+    gr.on(triggers, show, inputs, outputs, trigger_mode="always_last", concurrency_limit=previews, **QUIET)
     for name, tab in parts.tabs.items():
-        tab.select(None, None, parts.controls["tab"], js=f"() => '{name}'", **QUIET)
+        _in_browser(tab.select, f"() => '{name}'", None, parts.controls["tab"])
 
 
-def _wire_controls(parts: Parts) -> None:
+def _wire_controls(parts: Parts, models: list[str]) -> None:
     controls, others = parts.controls, parts.others
-    instant = QUIET | {"concurrency_limit": None, "trigger_mode": "always_last"}
-    others["examples"].click(lambda index: PHOTOS[index], others["examples"], controls["photo"], **instant)
-    defaults = [slider[-1] for slider in SLIDERS.values()]
-    others["reset"].click(None, None, [controls[name] for name in SLIDERS], js=f"() => {defaults}", **QUIET)
+    model, other = controls["model"], controls["other_model"]
+    another = f"{json.dumps(models)}.find(name => name !== model) ?? model"
+    script = f"(model, other) => {{ se2net.modelChanged(model); return other === model ? {another} : other }}"
+    _in_browser(model.change, script, [model, other], other)
 
-    def reveal(background: str) -> list[gr.Column]:
-        return [gr.Column(visible=background == kind) for kind in ("Colour", "Picture")]
+    refining = [controls[name] for name in REFINEMENT_CONTROLS]
+    _in_browser(others["reset"].click, f"() => {[control.value for control in refining]}", None, refining)
+    _in_browser(others["undo"].click, "() => { se2net.undo() }")
+    _in_browser(others["clear"].click, "() => { se2net.clearEdits() }")
+    _in_browser(others["fixing"].collapse, "() => 'none'", None, controls["tool"])
 
-    controls["background"].change(reveal, controls["background"], [others["Colour"], others["Picture"]], **instant)
+    def reveal(name: str, wanted: tuple[object, ...], group: gr.Column) -> None:
+        controls[name].change(lambda value: gr.Column(visible=value in wanted), controls[name], group, **INSTANT)
+
+    for name, wanted, group in parts.revealed:
+        reveal(name, wanted, group)
 
 
 def _wire_downloads(state: AppState, parts: Parts) -> None:
-    inputs, others = set(parts.controls.values()), parts.others
-
     def wire(make: Callable[[AppState, Choices], str]) -> None:
         def download(values: dict[Any, Any]) -> str:
-            with _errors_as_messages():
+            with _errors_as_messages(), state.full_size:
                 return make(state, _chosen(parts, values))
 
         file, name = gr.File(visible=False), make.__name__
-        made = others[name].click(download, inputs, file, **QUIET, **FULL_SIZE)
-        made.success(None, file, js="file => { se2net.save(file) }", **QUIET)
-        others[name].click(None, js=f"() => {{ se2net.busy('{name}', true) }}", **QUIET)
-        made.then(None, js=f"() => {{ se2net.busy('{name}', false) }}", **QUIET)
+        begin = f"(...values) => {{ se2net.busy('{name}', 1); return values }}"
+        inputs = set(parts.controls.values())
+        made = parts.others[name].click(download, inputs, file, js=begin, trigger_mode="multiple", **QUIET, **FULL_SIZE)
+        made.success(None, file, js="file => { se2net.save(file) }", trigger_mode="multiple", **QUIET)
+        made.then(None, js=f"() => {{ se2net.busy('{name}', -1) }}", trigger_mode="multiple", **QUIET)
 
     for make in DOWNLOADS:
         wire(make)
 
-    def many(values: dict[Any, Any], progress: gr.Progress = gr.Progress()) -> tuple[str | None, str]:  # noqa: B008
-        def track(outcomes: Iterator[Any], total: int) -> Iterator[Any]:
-            for done, outcome in enumerate(outcomes, 1):
-                progress((done, total), unit="photos")
-                yield outcome
 
+def _wire_batch(state: AppState, parts: Parts) -> None:
+    others = parts.others
+
+    def many(values: dict[Any, Any]) -> Iterator[tuple[str | None, str]]:
         with _errors_as_messages():
             photos, kind = values[others["photos"]] or [], values[others["kind"]]
-            archive, lines = downloads.many(state, _chosen(parts, values), photos, kind, track)
-        return archive, "\n".join(lines)
+            yield from downloads.many(state, _chosen(parts, values), photos, kind)
 
-    outputs = [others["zip"], others["report"]]
-    others["start"].click(many, inputs | {others["photos"], others["kind"]}, outputs, api_visibility="private")
+    inputs, outputs = {*parts.controls.values(), others["photos"], others["kind"]}, [others["zip"], others["report"]]
+    running = others["start"].click(many, inputs, outputs, trigger_mode="multiple", **QUIET)
+    changed = [others["photos"].change, others["photos"].delete, others["kind"].change]
+    gr.on(changed, lambda: (None, ""), None, outputs, cancels=running, **INSTANT)

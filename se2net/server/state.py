@@ -1,4 +1,4 @@
-"""What the page's handlers share: the models, and recent photos' predictions.
+"""What the handlers share: the models, and what was computed from recent photos.
 
 There is no state for a visitor. Each request carries its photo's path and every control's value, and the
 cache only saves work: whatever it has dropped is computed again from the file.
@@ -6,119 +6,137 @@ cache only saves work: whatever it has dropped is computed again from the file.
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from se2net.cutout.compose import BLUR, Style
+from cachetools import LRUCache, cached
+
+from se2net.cutout.style import BLUR, Style
 from se2net.errors import SE2NetError
-from se2net.image import PREVIEW_SIDE, REFINE_SIDE, Photo, read_photo
-from se2net.prediction import Prediction
+from se2net.image import Photo, read_photo
 from se2net.predictor import Predictor
-from se2net.refine import Refinement, Settings, refine
-from se2net.result import Saliency
+from se2net.result import Prediction, Saliency
 from se2net.server.choices import Choices
 from se2net.server.storage import Storage
+from se2net.settings import Request, Settings
 
 T = TypeVar("T")
+PREVIEW_SIDE = 1024
 SWEEP_SECONDS = 10
+CACHE_BYTES = 1_000_000_000
+RESULTS_KEPT = 4  # for each photo
+_CACHES = threading.Condition()
 
 
-class Recent:
-    """A cache of the values that were last asked for."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity, self._lock = capacity, threading.Lock()
-        self._values: dict[Hashable, Any] = {}
-
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        value = self._values.get(key) or make()
-        with self._lock:
-            self._values.pop(key, None)
-            self._values[key] = value
-            if len(self._values) > self._capacity:
-                del self._values[next(iter(self._values))]
-        return value
-
-    def drop(self, stale: Callable[[Any], bool]) -> None:
-        with self._lock:
-            self._values = {key: value for key, value in self._values.items() if not stale(key)}
+def remembered(cache: LRUCache, key: Hashable, make: Callable[[], T]) -> T:
+    """Look a value up, or make it. A second thread that wants it waits for the first."""
+    return cached(cache, key=lambda: key, condition=_CACHES)(lambda: make())()
 
 
 @dataclass(frozen=True)
-class CachedPrediction:
-    """One model's prediction for one photo, with the photo at the sizes that the page shows."""
-
-    size: tuple[int, int]  # of the photo itself
+class CachedPhoto:
+    full: Photo
     preview: Photo
-    small: Photo
-    prediction: Prediction
-    seconds: float  # in the network
-    made: Recent = field(default_factory=lambda: Recent(6))
+    predictions: LRUCache = field(default_factory=lambda: LRUCache(4))
+    results: LRUCache = field(default_factory=lambda: LRUCache(RESULTS_KEPT))
+    cache: LRUCache = field(default_factory=lambda: LRUCache(8))  # of small things that panels make
 
-    def refined(self, settings: Settings) -> Refinement:
-        return self.made.get(settings, lambda: refine(self.small, self.prediction, settings))
-
-    def result(self, settings: Settings, photo: Photo | None = None) -> Saliency:
-        """At the preview's size, unless the photo itself is given."""
-        return Saliency(photo or self.preview, self.prediction, self.refined(settings))
+    def most_bytes(self) -> int:
+        return self.full.rgb.size // 3 * (4 + RESULTS_KEPT) + 30_000_000
 
 
 class AppState:
-    def __init__(self, predictors: dict[str, Predictor], storage: Storage) -> None:
-        self.predictors, self.storage = predictors, storage
-        self._looks, self._backdrops = Recent(32), Recent(8)
+    def __init__(self, loaders: Mapping[str, Callable[[], Predictor]], storage: Storage) -> None:
+        self.loaders, self.storage = loaders, storage
+        self.full_size = threading.Lock()  # one download or HTTP request at a time, which bounds memory
+        self._predictors: LRUCache = LRUCache(len(loaders))
+        self._photos: LRUCache = LRUCache(CACHE_BYTES, CachedPhoto.most_bytes)
+
+    def predictor(self, model: str) -> Predictor:
+        """A model is loaded when it is first chosen."""
+        if model not in self.loaders:
+            raise SE2NetError(f"no model {repr(model)[:80]}: the models are {', '.join(self.loaders)}")
+        return remembered(self._predictors, model, self.loaders[model])
 
     @contextmanager
     def upload(self, path: str) -> Iterator[Path]:
-        """An uploaded file to read. Errors name it as the visitor did, without the server's folders."""
+        """Hold an uploaded file while it is read. Errors name it as the visitor did, without the server's folders."""
         file = Path(path)
-        if not file.exists():
-            raise SE2NetError(f"{file.name} is no longer on the server: add it again")
-        with suppress(FileNotFoundError):
-            self.storage.keep(file)
-        try:
-            yield file
-        except SE2NetError as error:
-            raise SE2NetError(str(error).replace(path, file.name)) from None
+        with self.storage.hold(file):
+            if not file.is_file():
+                raise SE2NetError(f"{file.name} is no longer on the server: add it again")
+            try:
+                yield file
+            except SE2NetError as error:
+                raise SE2NetError(str(error).replace(str(file), file.name)) from None
 
-    def read(self, path: str) -> Photo:
+    def photo(self, path: str | None) -> CachedPhoto:
+        def read() -> CachedPhoto:
+            photo = read_photo(file)
+            return CachedPhoto(photo, photo.within(PREVIEW_SIDE))
+
+        if not path:
+            raise SE2NetError("add a photo first")
         with self.upload(path) as file:
-            return read_photo(file)
+            return remembered(self._photos, path, read)
 
-    def look(self, path: str, model: str) -> CachedPrediction:
-        def make() -> CachedPrediction:
-            predictor, photo = self.predictors[model], read_photo(path)
-            square, start = predictor.preprocess(photo), time.perf_counter()
-            (prediction,) = predictor.forward([square])
-            seconds = time.perf_counter() - start
-            return CachedPrediction(
-                photo.size, photo.within(PREVIEW_SIDE), photo.within(REFINE_SIDE), prediction, seconds
-            )
+    def prediction(self, choices: Choices) -> Prediction:
+        photo, predictor, box = self.photo(choices.photo), self.predictor(choices.model), choices.selection().box
+        return remembered(photo.predictions, (choices.model, box), lambda: predictor.predict_logits(photo.full, box))
 
-        with self.upload(path):
-            return self._looks.get((path, model), make)
+    def finish(self, choices: Choices, settings: Settings, mask: str | None = None) -> Saliency:
+        """Run the steps after the network at the photo's own size. The network's passes are reused."""
+        photo, predictor, first = self.photo(choices.photo), self.predictor(choices.model), self.prediction(choices)
+        if mask:
+            with self.upload(mask) as file:
+                request = Request.from_options(mask=file)
+            request.settings(photo.full.size)  # checks its size
+            return predictor.finish(photo.full, first, settings, mask=request.mask)
+        closer = None
+        if settings.detail:
+            key = choices.model, settings.selection.box, "closer"
+            closer = remembered(photo.predictions, key, lambda: predictor.look_closer(photo.full, first))
+        return predictor.finish(photo.full, first, settings, closer)
+
+    def result(self, choices: Choices) -> Saliency:
+        """The result that is on screen, which is also what downloads."""
+        results = self.photo(choices.photo).results
+        return remembered(results, _key(choices), lambda: self.finish(choices, choices.settings(), choices.mask))
+
+    def has_result(self, choices: Choices) -> bool:
+        return _key(choices) in self.photo(choices.photo).results
+
+    def coarse_result(self, choices: Choices, settings: Settings) -> Saliency:
+        """Run the steps at the preview's size and without the detail stage, which is quick."""
+        photo, settings = self.photo(choices.photo), replace(settings, detail=False)
+
+        def finish() -> Saliency:
+            return self.predictor(choices.model).finish(photo.preview, self.prediction(choices), settings)
+
+        return remembered(photo.cache, (choices.model, settings), finish)
 
     def style(self, choices: Choices, preview: bool = False) -> Style:
-        """A preview is never cropped, so that it lines up with the photo."""
         background: Photo | str | None = BLUR if choices.background == "Blurred" else None
         if choices.background == "Colour":
             background = choices.picked_colour()
-        elif choices.background == "Picture" and (path := choices.picture):
-            if preview:
-                with self.upload(path) as file:
-                    background = self._backdrops.get((path,), lambda: read_photo(file).within(PREVIEW_SIDE))
-            else:
-                background = self.read(path)
-        return Style.from_options(background, choices.crop and not preview, choices.hard_threshold)
+        elif choices.background == "Picture" and choices.picture:
+            picture = self.photo(choices.picture)
+            background = picture.preview if preview else picture.full
+        size = (choices.size or "").strip() or None
+        margin = choices.margin / 100 if choices.crop else None
+        return Style.from_options(
+            background, choices.crop, choices.hard_threshold, size if choices.crop else None, margin, choices.shadow
+        )
 
     def sweep(self) -> None:
         """Delete expired files, and what was computed from them."""
         self.storage.sweep()
-        for cache in (self._looks, self._backdrops):
-            cache.drop(lambda key: not Path(key[0]).exists())
+        with _CACHES:
+            for path in [path for path in self._photos if not Path(path).exists()]:
+                del self._photos[path]
 
     def start_sweeping(self) -> None:
         def forever() -> None:
@@ -128,3 +146,7 @@ class AppState:
                     self.sweep()
 
         threading.Thread(target=forever, daemon=True).start()
+
+
+def _key(choices: Choices) -> Hashable:
+    return choices.model, choices.settings(), choices.mask

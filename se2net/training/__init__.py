@@ -1,1 +1,1 @@
-"""The trainer: `python -m train RECIPE --data DIR`."""
+"""The trainer: `se2net train RECIPE --data DIR`."""

@@ -42,6 +42,22 @@ def varied_view(rgb: np.ndarray, labels: np.ndarray, side: int, rng: Generator) 
     return rgb, labels
 
 
+def close_view(rgb: np.ndarray, labels: np.ndarray, side: int, rng: Generator) -> View:
+    """The object fills the frame, as it does in a box that a user draws."""
+    x, y, width, height = cv2.boundingRect((labels[..., 1] > 128).astype(np.uint8))
+    if min(width, height) < 32:
+        return varied_view(rgb, labels, side, rng)
+    left, top, right, bottom = rng.uniform(-0.04, 0.16, 4) * (width, height, width, height)
+    x1, y1 = min(x + width + right, rgb.shape[1]), min(y + height + bottom, rgb.shape[0])
+    rgb, labels = _cut(rgb, labels, (max(x - left, 0), max(y - top, 0), x1, y1), side, flip=rng.random() < 0.5)
+    return _recolour(rgb, rng), labels
+
+
+def whole_view(rgb: np.ndarray, labels: np.ndarray, side: int, rng: Generator) -> View:
+    """The picture as the predictor would see it. Drawn pictures vary enough already."""
+    return _cut(rgb, labels, (0, 0, rgb.shape[1], rgb.shape[0]), side, flip=False)
+
+
 def _cut(rgb: np.ndarray, labels: np.ndarray, box: Box, side: int, flip: bool) -> View:
     def cut(pixels: np.ndarray) -> np.ndarray:
         view = np.array(Image.fromarray(pixels).resize((side, side), Image.Resampling.BILINEAR, box))

@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from se2net.errors import require
+
 
 def train(
     recipe: Annotated[str, Argument(help="A recipe's name, such as mobile-cpu.")],
     data: Annotated[Path, Option(help="DUTS-TR as it unpacks, or a folder with images/ and masks/.")],
     out: Annotated[Path | None, Option(help="The run's folder.", show_default="runs/RECIPE")] = None,
     init: Annotated[str | None, Option(help="Fine-tune this model: a shipped name, a file or a repo id.")] = None,
-    teacher: Annotated[Path | None, Option(help="Distil: a folder of another model's soft masks.")] = None,
+    val: Annotated[Path | None, Option(help="Validate on this folder.", show_default="a part of --data")] = None,
     steps: Annotated[int | None, Option(min=1, help="Budget in steps.", show_default="the recipe's")] = None,
     minutes: Annotated[float | None, Option(min=0.01, help="Budget in minutes.")] = None,
     seed: Annotated[int, Option(min=0)] = 0,
@@ -24,8 +26,22 @@ def train(
     workers: Annotated[int | None, Option(min=0, help="Data workers.", show_default="8 for CUDA, else 0")] = None,
 ) -> None:
     """Train a model. The same command resumes a run that was stopped."""
+    require("train", "accelerate", "matplotlib", "tensorboard")
     from se2net.training import command
 
-    command.train(
-        recipe, data, out, init, teacher, steps, minutes, seed, settings, validations, cpu, precision, workers
+    options = command.Options(
+        recipe=recipe,
+        data=data,
+        val=val,
+        out=out or Path("runs") / recipe,
+        init=init,
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        settings=settings or [],
+        validations=validations,
+        cpu=cpu,
+        precision=precision,
+        workers=workers,
     )
+    command.train(options)

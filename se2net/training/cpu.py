@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from se2net.model import SE2Net
+from se2net.model import Network
 from se2net.runtime import winograd
 
 
@@ -46,13 +46,23 @@ class WinogradConv(nn.Conv2d):
             return winograd.convolve(input.float(), kernels, self.kernel_size[0], self.bias).to(input.dtype)
 
 
-def use_quick_kernels(network: SE2Net) -> None:
-    """The weights, their names and the mathematics stay as they are."""
-    for module in network.branches.modules():
-        if type(module) is nn.Conv2d and winograd.suits(module):
-            module.__class__ = WinogradConv
-    for module in network.modules():
-        if type(module) is nn.PReLU:
-            module.__class__ = VectorPReLU
+def use_quick_kernels(network: Network) -> None:
+    """Swap in the layers above. The weights, their names and the mathematics stay as they are."""
+    for name, module in list(network.named_modules()):
+        quick: nn.Module
+        if isinstance(module, nn.PReLU):
+            quick = VectorPReLU()
+        elif isinstance(module, nn.Conv2d) and name.startswith("branches.") and winograd.suits(module):
+            quick = _conv_like(WinogradConv, module)
         elif type(module) is nn.Conv2d and module.groups > 1 and (module.stride[0] > 1 or module.kernel_size[0] > 3):
-            module.__class__ = FloatDepthwise
+            quick = _conv_like(FloatDepthwise, module)
+        else:
+            continue
+        for weight_name, weight in module.named_parameters():
+            setattr(quick, weight_name, weight)
+        network.set_submodule(name, quick.train(module.training))
+
+
+def _conv_like(kind: type[nn.Conv2d], conv: Any) -> nn.Conv2d:
+    shape = conv.in_channels, conv.out_channels, conv.kernel_size, conv.stride, conv.padding, conv.dilation
+    return kind(*shape, groups=conv.groups, bias=conv.bias is not None, device="meta")

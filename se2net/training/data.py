@@ -1,20 +1,18 @@
-"""Training samples, read from disk as they are needed."""
+"""A training set: finding it, splitting it, and reading its pairs in a repeatable order."""
 
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from torch.utils.data import Dataset
 
+from se2net.console import tell
 from se2net.errors import SE2NetError
-from se2net.evaluation.pairs import Pair, edge_label, find_pairs
-from se2net.image import read_map, read_mask, read_photo, resample
-from se2net.training.augment import View, paper_view, varied_view
-from se2net.training.recipes import Recipe
+from se2net.evaluation.pairs import Pair, find_pairs
+from se2net.image import read_mask, read_photo, resample
 
 LAYOUTS = (
     ("images", "masks"),
@@ -26,38 +24,68 @@ LAYOUTS = (
 def find_training_pairs(root: Path) -> list[Pair]:
     for images, masks in LAYOUTS:
         if (root / images).is_dir():
-            pairs = find_pairs(root / images, root / masks)
-            if len(pairs) < 2:
-                raise SE2NetError(f"{root}: training needs two pairs at least, as one is held out for validation")
-            return pairs
+            return find_pairs(root / images, root / masks)
     raise SE2NetError(f"{root}: it holds neither images/ and masks/, nor DUTS-TR-Image/ and DUTS-TR-Mask/")
 
 
+def holdout_interval(pairs: int) -> int:
+    """Every nth pair validates: a fifth of a small set, about 60 of a middling one, every 35th of a large one."""
+    return min(max(pairs // 60, 5), 35)
+
+
+def split(pairs: list[Pair], every: int) -> tuple[list[Pair], list[Pair]]:
+    """Split into training and validation pairs. Validation is every nth, from the first."""
+    if len(pairs) < 2:
+        raise SE2NetError("training needs two pairs at least, as one is held out for validation")
+    return [pair for i, pair in enumerate(pairs) if i % every], pairs[::every]
+
+
+def names_digest(pairs: list[Pair]) -> str:
+    digest = hashlib.sha256(ascii([pair.image.name for pair in pairs]).encode())
+    return f"{len(pairs)} pairs, {digest.hexdigest()[:12]}"
+
+
+def content_digest(pairs: list[Pair]) -> str:
+    digest = hashlib.sha256()
+    for pair in pairs:
+        digest.update(pair.image.read_bytes())
+        digest.update(pair.mask.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+class Pictures:
+    """Pairs as arrays, shuffled anew for each epoch. A pair that cannot be read is named, and the next stands in."""
+
+    def __init__(self, pairs: list[Pair], longest: int, seed: int) -> None:
+        self.pairs, self.longest, self.seed = pairs, longest, seed
+        self.unreadable: set[Pair] = set()
+
+    def __getitem__(self, number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The (H, W, 3) sRGB photo and (H, W) mask, both uint8 and reduced to the longest side."""
+        epoch, place = divmod(number, len(self.pairs))
+        order = _shuffled(len(self.pairs), self.seed, epoch)
+        for offset in range(len(order)):
+            if arrays := self.read(self.pairs[order[(place + offset) % len(order)]]):
+                return arrays
+        raise SE2NetError("none of the pairs can be read")
+
+    def read(self, pair: Pair) -> tuple[np.ndarray, np.ndarray] | None:
+        if pair in self.unreadable:
+            return None
+        try:
+            photo = read_photo(pair.image).within(self.longest)
+            return photo.to_srgb(), resample(read_mask(pair.mask).astype(np.uint8) * 255, photo.size)
+        except SE2NetError as error:
+            tell(f"skipping a pair: {error}")
+            self.unreadable.add(pair)
+            return None
+
+
 class Draw(NamedTuple):
+    """Names a sample. It depends on the seed and this alone, so a resumed run sees what an unbroken one would."""
+
     number: int  # how many samples the run drew before this one
     side: int
-
-
-class Samples(Dataset[View]):
-    """Sample n depends on the seed and n alone, so a resumed run sees what an unbroken one would."""
-
-    def __init__(self, pairs: list[Pair], recipe: Recipe, seed: int, teacher: Mapping[str, Path] | None = None) -> None:
-        """`teacher` holds another model's soft mask for each stem. A region label is then half that, half the truth."""
-        self.pairs, self.seed, self.teacher = pairs, seed, teacher
-        self.view = paper_view if recipe.paper else varied_view
-        # DUTS pictures are 400 px. Larger ones are reduced, so that crops and 5 px edges mean the same.
-        self.longest = max(400, recipe.config.size * 4 // 3)
-
-    def __getitem__(self, draw: Draw) -> View:
-        epoch, place = divmod(draw.number, len(self.pairs))
-        pair = self.pairs[_shuffled(len(self.pairs), self.seed, epoch)[place]]
-        photo = read_photo(pair.image).within(self.longest)
-        region = resample(read_mask(pair.mask).astype(np.uint8) * 255, photo.size)
-        edge = edge_label(region > 128).astype(np.uint8) * 255
-        if self.teacher:
-            region = cv2.addWeighted(region, 0.5, read_map(self.teacher[pair.image.stem], photo.size), 0.5, 0)
-        labels = cv2.merge([edge, region])
-        return self.view(photo.to_srgb(), labels, draw.side, np.random.default_rng([self.seed, 1, draw.number]))
 
 
 def batches(first_step: int, batch: int, rank: int, ranks: int, side: Callable[[int], int]) -> Iterator[list[Draw]]:
@@ -67,6 +95,6 @@ def batches(first_step: int, batch: int, rank: int, ranks: int, side: Callable[[
         yield [Draw(step * batch + i, size) for i in range(rank, batch, ranks)]
 
 
-@lru_cache(2)
+@lru_cache(4)
 def _shuffled(length: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, 0, epoch]).permutation(length)

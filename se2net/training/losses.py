@@ -1,4 +1,4 @@
-"""The paper's loss and the shipped models' loss. Both supervise every stage and the fusion."""
+"""The losses. The paper's and the shipped models' both supervise every stage and the fusion."""
 
 import math
 from collections.abc import Mapping
@@ -51,3 +51,11 @@ def structure_loss(logits: Maps, labels: Maps) -> Tensor:
     if "edge" in logits:
         loss = loss + 0.5 * bce_iou(logits["edge"], labels["edge"], torch.ones_like(region))
     return loss
+
+
+def matting_loss(logits: Tensor, alpha: Tensor, weight: Tensor) -> Tensor:
+    """The detail stage's: cross-entropy, L1, and L1 of the gradients. L1 keeps alpha from going grey in doubt."""
+    error = (logits.sigmoid() - alpha) * weight
+    bce = (F.softplus(logits) - logits * alpha) * weight
+    gradients = error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
+    return bce.mean() + 4 * error.abs().mean() + 2 * gradients

@@ -7,29 +7,29 @@ from collections import defaultdict
 import torch
 from torch import nn
 
-from se2net.model import SE2Net
+from se2net.model import Network, SE2Net
 from se2net.training.recipes import Recipe
 
 WARMUP_STEPS = 100
 
 
-def freeze(network: SE2Net, pattern: str) -> None:
+def freeze(network: Network, pattern: str) -> None:
     """Put the network in training mode, but for the backbone's weights and statistics that match."""
     network.train()
     if pattern:
-        for name, weight in network.features.backbone.named_parameters():
+        for name, weight in _backbone(network).named_parameters():
             weight.requires_grad_(not re.search(pattern, name))
-        for name, module in network.features.backbone.named_modules():
+        for name, module in _backbone(network).named_modules():
             if re.search(pattern, name):
                 module.eval()
 
 
-def make_optimiser(network: SE2Net, recipe: Recipe) -> torch.optim.Optimizer:
+def make_optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     decay = 5e-4 if recipe.paper else 0.03
     groups: dict[tuple[float, float, bool], list[tuple[str, nn.Parameter]]] = defaultdict(list)
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            backbone = name.startswith("features.backbone.")
+            backbone = "backbone" in name.split(".")
             rate = recipe.head_lr
             if backbone:
                 rate = recipe.backbone_lr * recipe.layer_decay ** _blocks_after(name, network)
@@ -53,9 +53,15 @@ def set_rates(optimiser: torch.optim.Optimizer, recipe: Recipe, step: int, epoch
         group["lr"] = 0.0 if waiting else group["peak"] * share
 
 
-def _blocks_after(name: str, network: SE2Net) -> int:
+def _backbone(network: Network) -> nn.Module:
+    return network.features.backbone if isinstance(network, SE2Net) else network.backbone
+
+
+def _blocks_after(name: str, network: Network) -> int:
     """How many ViT blocks lie between a backbone weight and the output."""
-    part, *rest = name.split(".")[2:]
-    if not network.config.is_vit or part == "norm":
+    if not (isinstance(network, SE2Net) and network.config.is_vit):
+        return 0
+    part, *rest = name.removeprefix("features.backbone.").split(".")
+    if part == "norm":
         return 0
     return len(network.features.backbone.blocks) - (int(rest[0]) + 1 if part == "blocks" else 0)

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 from se2net.errors import SE2NetError
-from se2net.model import Config
+from se2net.model import Config, DetailConfig
 
 
 @dataclass(frozen=True)
 class Recipe:
-    config: Config
+    config: Config | DetailConfig
     steps: int  # the budget, unless the command line gives one
     batch: int  # over all processes
     head_lr: float
@@ -25,10 +26,16 @@ class Recipe:
     paper: bool = False  # section 4.1: SGD, step decay, weighted L2, crops and flips alone
     rho: int = 3  # Eq. 7
     sigma: float = 0.01
+    ema_decay: float = 0.0  # checkpoints hold a moving average of the weights over about 1 / (1 - this) steps
+    drawn_share: float = 0.0  # of samples: drawn lettering, logos and products
+    close_share: float = 0.0  # of samples: crops that the object fills
+    needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
         if self.batch < 1 or self.steps < 1:
             raise SE2NetError("batch and steps must be at least 1")
+        if not all(0 <= share <= 1 for share in (self.ema_decay, self.drawn_share, self.close_share)):
+            raise SE2NetError("ema_decay, drawn_share and close_share must lie between 0 and 1")
 
     def side(self, progress: float) -> int:
         """The input side at a point of the run, 0 to 1."""
@@ -44,7 +51,7 @@ class Recipe:
         config: dict[str, Any] = {}
         known: dict[str, tuple[object, dict[str, Any]]]
         known = {f.name: (type(getattr(self, f.name)), own) for f in fields(self) if f.name != "config"}
-        known |= {f.name: (f.type, config) for f in fields(Config)}
+        known |= {f.name: (f.type, config) for f in fields(self.config)}
         for setting in settings:
             name, _, text = setting.partition("=")
             if name not in known:
@@ -93,16 +100,20 @@ def _paper(backbone: str) -> Recipe:
     return Recipe(Config(backbone), steps=6000, batch=10, head_lr=0.01, backbone_lr=0.01, paper=True)
 
 
+# What the recipes of the shipped models share.
+_shipped = partial(Recipe, ema_decay=0.998, drawn_share=0.12, close_share=0.08)
+_fine_tuning = partial(Recipe, ema_decay=0.998, needs_init=True)
+
 RECIPES = {
     "paper-vgg16": _paper("vgg16.tv_in1k"),
     "paper-resnet50": _paper(RESNET50.backbone),
     "paper-resnext101": _paper("resnext101_32x8d.tv_in1k"),
-    "dinov2": Recipe(DINOV2, steps=10_000, batch=32, head_lr=1e-3, backbone_lr=5e-5, layer_decay=0.85),
-    "mobile": Recipe(MOBILE, steps=16_000, batch=64, head_lr=2e-3, backbone_lr=5e-4),
-    "resnet50": Recipe(
+    "dinov2": _shipped(DINOV2, steps=10_000, batch=32, head_lr=1e-3, backbone_lr=5e-5, layer_decay=0.85),
+    "mobile": _shipped(MOBILE, steps=16_000, batch=64, head_lr=2e-3, backbone_lr=5e-4),
+    "resnet50": _shipped(
         RESNET50, steps=12_000, batch=24, head_lr=5e-4, backbone_lr=6e-4, early_sizes=[192, 256], early_share=0.6
     ),
-    "dinov2-cpu": Recipe(
+    "dinov2-cpu": _shipped(
         DINOV2,
         steps=3500,
         batch=6,
@@ -113,7 +124,7 @@ RECIPES = {
         early_sizes=[196],
         early_share=0.7,
     ),
-    "mobile-cpu": Recipe(
+    "mobile-cpu": _shipped(
         MOBILE,
         steps=10_000,
         batch=16,
@@ -123,7 +134,7 @@ RECIPES = {
         early_sizes=[160, 160, 192, 224, 256],
         early_share=0.8,
     ),
-    "resnet50-cpu": Recipe(
+    "resnet50-cpu": _shipped(
         RESNET50,
         steps=1700,
         batch=8,
@@ -133,5 +144,42 @@ RECIPES = {
         backbone_from=0.02,
         early_sizes=[128, 128, 128, 160, 160, 192, 224, 256],
         early_share=0.84,
+    ),
+    "dinov2-drawn": _fine_tuning(
+        DINOV2,
+        steps=1000,
+        batch=8,
+        head_lr=3e-4,
+        backbone_lr=2e-5,
+        layer_decay=0.9,
+        frozen=r"^(cls_token|pos_embed|patch_embed|blocks\.[0-5])\b",
+        early_sizes=[224],
+        early_share=0.45,
+        drawn_share=0.28,
+        close_share=0.08,
+    ),
+    "mobile-drawn": _fine_tuning(
+        MOBILE,
+        steps=1500,
+        batch=16,
+        head_lr=4e-4,
+        backbone_lr=8e-5,
+        frozen=r"^(conv_stem|bn1|blocks\.[01])\b",
+        early_sizes=[224],
+        early_share=0.55,
+        drawn_share=0.22,
+        close_share=0.05,
+    ),
+    "finetune": _fine_tuning(
+        DINOV2,
+        steps=200,
+        batch=4,
+        head_lr=3e-4,
+        backbone_lr=3e-5,
+        layer_decay=0.9,
+        frozen=r"^(cls_token|pos_embed|patch_embed|conv_stem|conv1|bn1|blocks\.[01])\b",
+    ),
+    "detail": Recipe(
+        DetailConfig(), steps=12_000, batch=10, head_lr=2e-3, backbone_lr=0.0, frozen=".", ema_decay=0.998
     ),
 }

@@ -1,18 +1,18 @@
 """A run's state: one file, replaced in one step, that holds all it needs to go on."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from se2net.model import Config, SE2Net
+from se2net.model import Config, DetailConfig, Network, build
 from se2net.model.checkpoint import read_tensors, write_tensors
 from se2net.training.recipes import Recipe
 
 FORMAT = "se2net-training-state"
-VERSION = 1
+VERSION = 2
 FILE = "state.safetensors"
 
 
@@ -21,11 +21,12 @@ class Run:
     request: dict[str, Any]  # what the command asked for; a command that asks otherwise may not resume it
     recipe: Recipe  # stored whole, so that a run outlives changes to the named recipes
     seed: int
+    holdout_interval: int  # without --val, every nth pair validates
     max_steps: int | None
     max_minutes: float | None
     step: int = 0
     seconds: float = 0.0
-    best_mae: float | None = None
+    best: dict[str, float] | None = None  # the best checkpoint's validation scores
 
     def progress(self, step: int) -> float:
         """The share of the budget that is spent at `step`: of steps or of time, whichever is larger."""
@@ -34,29 +35,50 @@ class Run:
         return min(max(by_steps, by_time), 1)
 
 
-def save_state(path: Path, run: Run, network: SE2Net, optimiser: torch.optim.Optimizer) -> None:
+@dataclass
+class State:
+    run: Run
+    network: Network
+    average: dict[str, Tensor] = field(default_factory=dict)  # the averaged weights, where the recipe keeps them
+    moments: dict[str, dict[str, Tensor]] = field(default_factory=dict)  # the optimiser's, by weight name
+
+
+def save_state(path: Path, run: Run, network: Network, average: Network, optimiser: torch.optim.Optimizer) -> None:
     tensors = {f"network/{name}": tensor for name, tensor in network.state_dict().items()}
+    if run.recipe.ema_decay:
+        tensors |= {f"average/{name}": tensor for name, tensor in average.state_dict().items()}
     for name, weight in network.named_parameters():
         tensors |= {f"optimiser/{name}/{key}": value for key, value in optimiser.state.get(weight, {}).items()}
-    write_tensors(path, FORMAT, VERSION, tensors, run=asdict(run))
+    write_tensors(path, FORMAT, VERSION, tensors, run=asdict(run), detail=isinstance(network.config, DetailConfig))
 
 
-def load_state(path: Path) -> tuple[Run, SE2Net, dict[str, dict[str, Tensor]]]:
-    """The run, its network, and the optimiser's moments by weight name."""
-    tensors, fields = read_tensors(path, FORMAT, VERSION)
+def load_state(path: Path) -> State:
+    _, version, tensors, fields = read_tensors(path, {FORMAT: VERSION})
+    if version == 1:
+        _migrate_from_1(fields)
     recipe = fields["run"].pop("recipe")
-    run = Run(recipe=Recipe(config=Config(**recipe.pop("config")), **recipe), **fields["run"])
+    config = DetailConfig(**recipe.pop("config")) if fields["detail"] else Config(**recipe.pop("config"))
+    state = State(Run(recipe=Recipe(config, **recipe), **fields["run"]), build(config))
     weights = {}
-    moments: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():
         match key.split("/"):
             case ["network", name]:
                 weights[name] = tensor
+            case ["average", name]:
+                state.average[name] = tensor
             case ["optimiser", name, moment]:
-                moments.setdefault(name, {})[moment] = tensor
-    network = SE2Net(run.recipe.config)
-    network.load_state_dict(weights)
-    return run, network, moments
+                state.moments.setdefault(name, {})[moment] = tensor
+    state.network.load_state_dict(weights)
+    return state
+
+
+def _migrate_from_1(fields: dict[str, Any]) -> None:
+    """Version 1 held only SE²Nets, validated on every 35th pair, and judged by MAE alone."""
+    run = fields["run"]
+    mae = run.pop("best_mae")
+    run |= {"best": None if mae is None else {"mae": mae}, "holdout_interval": 35}
+    run["request"]["--val"] = None
+    fields["detail"] = False
 
 
 def restore_moments(optimiser: torch.optim.Optimizer, moments: dict[str, dict[str, Tensor]]) -> None:

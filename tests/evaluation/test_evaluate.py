@@ -3,10 +3,12 @@ import json
 import numpy as np
 import pytest
 from helpers import COFFEE, disc, pixels, write_discs
+from matplotlib.axes import Axes
 from PIL import Image
 
 from se2net.evaluation.metrics import Scores, measure
-from se2net.evaluation.pairs import edge_label
+from se2net.evaluation.outline import Outline
+from se2net.evaluation.pairs import edge_label, find_pairs
 
 NAMES = "max_f", "mae", "max_e", "mean_e", "s", "weighted_f"
 # From PySODMetrics 1.6.2.
@@ -58,9 +60,42 @@ def test_a_model_is_scored_at_every_step(command, coffee, tmp_path):
     done = command("evaluate", tmp_path / "images", tmp_path / "masks", "--json", "--plot", tmp_path / "pr.png")
     report, steps = json.loads(done.out), ["Stage 1", "Stage 2", "Stage 3", "Fusion"]
     assert list(report["edge"]) == steps
-    assert list(report["region"]) == [*steps, "Edge-guided", "CRF", "CRF + edge-guided"]
-    assert report["region"]["CRF"]["max_f"] > 0.999 and report["edge"]["Fusion"]["max_f"] > 0.6
-    assert pixels(tmp_path / "pr.png").std() > 0
+    assert list(report["region"]) == [*steps, "CRF", "Edge-guided", "CRF + edge-guided", "Detail"]
+    detail = report["region"]["Detail"]
+    assert detail["iou"] == detail["boundary_f"] == 1 and report["edge"]["Fusion"]["max_f"] > 0.6
+    assert detail["band_mae"] < report["region"]["Fusion"]["band_mae"]
+    assert np.ptp(pixels(tmp_path / "pr.png")[..., :3], axis=2).max() > 100  # only the curves have colour
+
+
+def test_a_plot_overlays_several_named_models(command, tiny_model, tmp_path, monkeypatch):
+    write_discs(tmp_path, 3)
+    drawn, plot = [], Axes.plot
+    monkeypatch.setattr(Axes, "plot", lambda axes, x, y, **more: drawn.append((x, y)) or plot(axes, x, y, **more))
+    who = "--model", tiny_model, "--predictions", tmp_path / "masks"
+    done = command(
+        "evaluate", tmp_path / "images", tmp_path / "masks", *who, "--brief", "--json", "--plot", tmp_path / "pr.svg"
+    )
+    assert list(json.loads(done.out)["models"]) == [str(tiny_model), str(tmp_path / "masks")]
+    assert "tiny.safetensors" in (tmp_path / "pr.svg").read_text()
+    assert len(drawn) == 2 and (drawn[1][0][100], drawn[1][1][100]) == (1, 1) and drawn[0][1][-1] < 0.5
+
+
+def test_outline_scores_see_a_shifted_outline_and_not_a_wrong_object():
+    truth = disc((500, 400), (200, 200), 100)
+    outline = Outline(truth.astype(np.uint8) * 255)
+    elsewhere, grown = truth | disc((500, 400), (450, 50), 30), disc((500, 400), (200, 200), 105)
+    assert outline.measure(elsewhere.astype(np.uint8) * 255) == {"band_mae": 0, "boundary_f": 1}
+    scores = outline.measure(grown.astype(np.uint8) * 255)
+    assert scores["boundary_f"] == 0 and scores["band_mae"] == pytest.approx(5 / 22, abs=0.02)
+
+
+def test_masks_may_be_named_with_an_ending(tmp_path):
+    write_discs(tmp_path, 2)
+    (tmp_path / "masks/000.png").rename(tmp_path / "masks/000_mask.png")
+    assert [pair.mask.name for pair in find_pairs(tmp_path / "images", tmp_path / "masks")] == [
+        "000_mask.png",
+        "001.png",
+    ]
 
 
 def test_a_folder_of_predictions(command, tmp_path):

@@ -1,11 +1,15 @@
+import io
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from forms import BROKEN
-from helpers import COFFEE, pixels
+from helpers import COFFEE, ROOT, pixels
 from PIL import Image
 
 from se2net import SE2NetError
-from se2net.image import Photo, colour, encode, read_mask, read_photo, read_size, write_image
+from se2net.image import Photo, colour, encode, read_photo, read_size, write_image
 
 RAMP = np.arange(256, dtype=np.uint8).reshape(16, 16)
 
@@ -68,16 +72,45 @@ def test_an_avif_that_only_names_display_p3_keeps_its_colours(tmp_path):
             np.testing.assert_allclose(read_photo(source).to_srgb()[0, 0], (216, 69, 50), atol=3)
 
 
-def test_masks_of_every_kind_give_one_label(tmp_path):
-    mask = RAMP > 99
-    grey = mask.astype(np.uint8)
-    kinds = [mask, grey, grey * 255, grey.astype(np.uint16), np.dstack([grey] * 3), np.dstack([grey * 255] * 3)]
-    kinds += [np.dstack([grey * 128, 0 * grey, 0 * grey]), np.dstack([grey * 0 + 255] * 3 + [grey * 255])]
-    indexed = Image.fromarray(grey).convert("P")
-    indexed.putpalette([0, 0, 0, 128, 0, 0])
-    for i, image in enumerate([*map(Image.fromarray, kinds), indexed]):
-        image.save(tmp_path / "mask.png")
-        np.testing.assert_array_equal(read_mask(tmp_path / "mask.png"), mask, f"kind {i}")
+def test_a_turned_uncompressed_tiff(tmp_path):
+    Image.fromarray(RAMP[:8]).save(tmp_path / "turned.tif", tiffinfo={274: 6})
+    np.testing.assert_array_equal(read_photo(tmp_path / "turned.tif").rgb[..., 0], np.rot90(RAMP[:8], -1))
+
+
+def test_a_rare_tiff_is_refused_by_name(tmp_path):
+    Image.fromarray(RAMP.astype(np.uint16)).save(tmp_path / "inverted.tif", tiffinfo={262: 0})
+    with pytest.raises(SE2NetError, match="16-bit white-is-zero grey"):
+        read_photo(tmp_path / "inverted.tif")
+
+
+def test_later_frames_and_hdr_are_noted(forms, tmp_path):
+    assert "only the first" in read_photo(forms / "same/animated.gif").notes[0]
+    assert not read_photo(forms / "same/mpo.jpg").notes
+    Image.new("RGB", (64, 64)).save(tmp_path / "hdr.heic", color_primaries=9, transfer_characteristics=16)
+    assert "HDR" in read_photo(tmp_path / "hdr.heic").notes[0]
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_dpi_is_kept(tmp_path, suffix):
+    Image.fromarray(RAMP).save(tmp_path / "scan.jpg", dpi=(300, 300))
+    write_image(read_photo(tmp_path / "scan.jpg"), tmp_path / f"out.{suffix}")
+    assert Image.open(tmp_path / f"out.{suffix}").info["dpi"] == pytest.approx((300, 300), abs=0.01)
+
+
+@pytest.mark.parametrize("source", [b"\0" * 400_000, 7, None, [1], io.StringIO("a")], ids=type)
+def test_what_is_no_source_gets_a_short_error(source):
+    with pytest.raises(SE2NetError, match="^the image: .{10,100}$"):
+        read_photo(source)
+
+
+def test_reading_a_heic_changes_nothing_of_pillow_s(forms):
+    code = (
+        "import sys, warnings, numpy, cv2; from PIL import Image; filters = list(warnings.filters);"
+        "from se2net.image import read_photo; size = read_photo(sys.argv[1]).size;"
+        "print(size, 'HEIF' in Image.OPEN, warnings.filters == filters)"
+    )
+    line = [sys.executable, "-c", code, forms / "same/iphone.HEIC"]
+    assert subprocess.check_output(line, text=True, cwd=ROOT).strip() == "(600, 400) False True"
 
 
 @pytest.mark.parametrize("suffix", ["png", "webp", "JPEG"])

@@ -1,8 +1,11 @@
+import re
+import shutil
+
 import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import CAT, COFFEE, ROOT
+from helpers import CAT, COFFEE, ROOT, iou, pixels
 
 from se2net.hub import locate, shipped
 from se2net.image import read_photo
@@ -21,3 +24,21 @@ def test_onnx_gives_pytorch_s_maps(command, tmp_path, name):
             expected = network(torch.tensor(batch))
         for branch, maps in zip(expected, session.run(list(expected), {"image": batch}), strict=True):
             np.testing.assert_allclose(maps, expected[branch].sigmoid(), atol=1e-3)
+
+
+def test_the_lines_in_the_docs_run_the_exported_files(command, coffee, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(COFFEE, "photo.jpg")
+    for name in ("mobile", "detail"):
+        assert command("export", "--model", name, "-o", f"{name}.onnx").status == 0
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert "se2net" not in code
+    exec(code, {})
+    assert iou(pixels("cutout.png")[..., 3] > 127, coffee.mask > 0.5) > 0.9
+
+    rgb, region = torch.rand(1, 3, 96, 224), torch.rand(1, 1, 96, 224).clamp(0.01, 0.99)
+    (alpha,) = onnxruntime.InferenceSession("detail.onnx").run(None, {"image": rgb.numpy(), "region": region.numpy()})
+    with torch.no_grad():
+        np.testing.assert_allclose(
+            alpha, checkpoint.load_detail(locate("detail"))(rgb, region.logit()).sigmoid(), atol=2e-3
+        )

@@ -5,15 +5,13 @@ import huggingface_hub
 import pytest
 import safetensors.torch
 import torch
-from helpers import COFFEE, TINY, tiny
+from helpers import TINY, tiny
 from torch import nn
 
 import se2net
 from se2net import SE2NetError
-from se2net.hub import locate, shipped
-from se2net.image import read_photo
+from se2net.hub import DETAIL
 from se2net.model import Config, SE2Net, checkpoint
-from se2net.runtime.optimise import optimise_for_inference
 
 
 def convolutions(module):
@@ -58,29 +56,6 @@ def test_a_bad_config_names_its_field(change):
         replace(TINY, **change)
 
 
-@pytest.mark.parametrize("changes", [{"context_blocks": 1}, {"backbone": "resnet50"}])
-def test_tuning_keeps_a_cnn_s_maps(changes):
-    network, x = tiny(**changes), torch.rand(4, 3, 64, 64)
-    with torch.no_grad():
-        for module in network.modules():
-            if isinstance(module, nn.BatchNorm2d):
-                module.weight.uniform_(0.5, 1)
-                module.momentum = 1
-        network.train()(x)  # so that batch norm has statistics to fold
-        plain, quick = network.eval()(x), optimise_for_inference(network, torch.device("cpu"))(x)
-    torch.testing.assert_close(quick, plain, atol=2e-3, rtol=0)
-
-
-@pytest.mark.parametrize("name", shipped())
-def test_tuning_keeps_a_shipped_model_s_mask(name):
-    predictor = se2net.load(name, "cpu")
-    square = predictor.preprocess(read_photo(COFFEE))
-    with torch.no_grad():
-        plain = checkpoint.load(locate(name))(torch.tensor(square).permute(2, 0, 1)[None] / 255)["region"][0]
-    quick = torch.tensor(predictor.forward([square])[0].logits["region"])
-    assert (plain.sigmoid() - quick.sigmoid()).abs().mean() < 0.002
-
-
 @pytest.mark.parametrize(("int8", "tolerance"), [(False, 0), (True, 0.01)])
 def test_a_checkpoint_round_trips(tmp_path, int8, tolerance):
     network = tiny(stages=2)
@@ -98,18 +73,37 @@ def test_bad_checkpoints_name_the_file_and_the_cause(tmp_path, tiny_model):
     def stored(**changes):
         return safetensors.torch.save(tensors, metadata | changes)
 
+    def configured(**changes):
+        return stored(config=json.dumps(json.loads(metadata["config"]) | changes))
+
+    name = "fusions.region.0.weight"
     cases = [
         (tiny_model.read_bytes()[:-100], "cut off"),
         (b"", "cut off"),
         (safetensors.torch.save(tensors), "format is not se2net-checkpoint"),
         (stored(format_version="2"), "format version 2"),
         (stored(config='{"depth": 1}'), "config is not valid"),
-        (stored(config=json.dumps(json.loads(metadata["config"]) | {"stages": 3})), "do not match its config"),
+        (configured(context_blocks=10**6), "context_blocks must be 0 to 24"),
+        (configured(size=40_000), "size must be 1 to 2048"),
+        (configured(backbone="convnext_atto"), "does not have five scales"),
+        (configured(later_width=4096, later_kernel=15), "do not match its config"),
+        (safetensors.torch.save(tensors | {name: tensors[name] * torch.nan}, metadata), "NaN"),
+        (DETAIL.read_bytes(), "a detail stage, not a model"),
+        (configured(stages=3), "do not match its config"),
     ]
     for data, cause in cases:
         (tmp_path / "bad.safetensors").write_bytes(data)
         with pytest.raises(SE2NetError, match=f"bad.safetensors: .*{cause}"):
             se2net.load(tmp_path / "bad.safetensors")
+
+
+def test_nan_weights_never_replace_a_checkpoint(tmp_path):
+    checkpoint.save(network := tiny(), path := tmp_path / "best.safetensors", {})
+    good = path.read_bytes()
+    network.fusions["region"][0].weight.data[0] = torch.nan
+    with pytest.raises(SE2NetError, match="was not written.*NaN"):
+        checkpoint.save(network, path, {}, int8=True)
+    assert path.read_bytes() == good
 
 
 def test_only_a_repo_id_goes_to_the_hub(monkeypatch, tiny_model):

@@ -4,11 +4,10 @@ import pytest
 from helpers import disc, iou
 
 from se2net import SE2NetError
-from se2net.cutout.upsample import upsample
-from se2net.image import Photo
-from se2net.refine import Settings, crf
+from se2net.refine import crf
 from se2net.refine.crf import CrfSettings, dense_crf
 from se2net.refine.edge_guided import edge_guided, place_boxes, thin
+from se2net.settings import Request
 
 
 def drawn(text):
@@ -91,17 +90,7 @@ def test_the_crf_draws_each_map_to_the_colour_boundary():
     np.testing.assert_allclose(inverse, 1 - region, atol=1e-3)
 
 
-def test_without_the_extra_the_crf_is_off_and_says_how_to_get_it(monkeypatch):
+def test_without_the_extra_the_crf_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(crf, "find_spec", lambda name: None)
-    assert Settings.from_options(None, False).crf is None
-    with pytest.raises(SE2NetError, match="pip install pydensecrf2"):
-        Settings.from_options(True, False)
-
-
-def test_upsampling_finds_detail_that_the_small_map_lacks():
-    y, x = np.mgrid[:1200, :1600]
-    truth = np.hypot(x - 800, y - 600) < 400 + 5 * np.sin(150 * np.arctan2(y - 600, x - 800))  # fur
-    photo = Photo(np.where(truth[..., None], (210, 150, 60), (20, 60, 90)).astype(np.uint8))
-    small = cv2.resize(truth.astype(np.float32), (400, 300), interpolation=cv2.INTER_AREA)
-    ours, bilinear = (np.abs(alpha - truth).sum() for alpha in (upsample(small, photo), cv2.resize(small, photo.size)))
-    assert ours < 0.3 * bilinear
+    with pytest.raises(SE2NetError, match="pydensecrf2"):
+        Request.from_options(crf=True)

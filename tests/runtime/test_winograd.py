@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from helpers import tiny
 
-from se2net.runtime import tuning, winograd
+from se2net.runtime import optimise, winograd
 from se2net.training import cpu
 
 WIDE = {"stages": 2, "feature_width": 128, "first_width": 128, "later_width": 128, "later_kernel": 7}
@@ -34,14 +34,14 @@ def test_wide_stages_are_tiled_for_inference():
     with torch.inference_mode():
         plain = network(x)
         winograd._matrices.cache_clear()
-        quick = tuning.optimise_for_inference(network, torch.device("cpu"))(x)
-    assert count(network, tuning.WinogradConv) == 14
+        quick = optimise.optimise_for_inference(network, torch.device("cpu"))(x)
+    assert count(network, optimise.WinogradConv) == 14
     torch.testing.assert_close(quick, plain, atol=1e-5, rtol=0)
     assert not any(matrix.is_inference() for matrix in winograd._matrices(7))  # a run trains on after it validates
 
 
 def test_narrow_stages_are_left_alone():
-    assert count(tuning.optimise_for_inference(tiny(), torch.device("cpu")), tuning.WinogradConv) == 0
+    assert count(optimise.optimise_for_inference(tiny(), torch.device("cpu")), optimise.WinogradConv) == 0
 
 
 def test_wide_stages_are_tiled_for_training_and_keep_their_weights():

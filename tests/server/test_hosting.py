@@ -55,6 +55,7 @@ def test_the_wheel_predicts_and_serves_with_its_own_weights_and_examples(install
     line = [sys.executable, "-m", "se2net", "predict", COFFEE, "-o", "."]
     subprocess.run(line, cwd=tmp_path, env=os.environ | env, check=True)
     assert iou(pixels(tmp_path / "coffee.png")[..., 3] > 127, coffee.mask > 0.5) > 0.99
+    assert (installed / "se2net/training/loop.py").exists()
     with served(tmp_path, "-m", "se2net", "app", cwd=tmp_path, env=env) as server:
         assert str(installed / "se2net/examples/cat.jpg") in httpx.get(f"{server.url}/config").text
         assert masks_the_cup(server, coffee, tmp_path)
@@ -62,8 +63,11 @@ def test_the_wheel_predicts_and_serves_with_its_own_weights_and_examples(install
 
 def test_requirements_txt_is_the_wheel_s_list_with_the_crf(installed):
     declared = message_from_bytes(next(installed.glob("*.dist-info/METADATA")).read_bytes()).get_all("Requires-Dist")
-    needed = [line.partition(";")[0] for line in declared if ";" not in line or "'crf'" in line]
-    assert requirements() == set(map(Requirement, needed))
+    needed = [Requirement(line) for line in declared if "extra" not in line or "'crf'" in line]
+    assert {(r.name, r.specifier) for r in requirements()} == {(r.name, r.specifier) for r in needed}
+    for listed in (requirements(), needed):
+        (crf,) = (r.marker for r in listed if r.name == "pydensecrf2")
+        assert [crf.evaluate({"python_version": v, "extra": "crf"}) for v in ("3.12", "3.13")] == [True, False]
 
 
 def test_the_readme_s_front_matter_suits_spaces():
@@ -89,6 +93,7 @@ def test_zerogpu(space, coffee, tmp_path, device):
         "SPACES_ZERO_DEVICE_API_URL": "http://127.0.0.1",  # required, and never called: see zerogpu.py
         "ZEROGPU_OFFLOAD_DIR": str(tmp_path / "offload"),
         "ZEROGPU_MMAP_AUTOPRUNE_PATTERN": str(tmp_path / "nothing"),
+        "REFUSE_WHILE_THIS_EXISTS": str(tmp_path / "refuse"),
         "OMP_NUM_THREADS": "1",  # OpenMP's threads do not survive a fork
     }
     with served(tmp_path, "zerogpu.py", *["--device", "cpu"] * (device == "cpu"), cwd=space, env=env) as server:
@@ -97,3 +102,5 @@ def test_zerogpu(space, coffee, tmp_path, device):
             assert masks_the_cup(server, coffee, tmp_path) and "forked: True" in server.log.read_text()
         else:
             assert int(re.search(r"moved to CUDA: (\d+)", server.log.read_text())[1]) > 80e6
+        (tmp_path / "refuse").touch()  # the CPU takes over
+        assert masks_the_cup(server, coffee, tmp_path)

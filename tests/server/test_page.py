@@ -2,19 +2,32 @@
 
 import base64
 import io
+import json
 import re
 import shutil
 from zipfile import ZipFile
 
+import httpx
 import numpy as np
 import pytest
 from forms import BROKEN
+from gradio_client import Client, handle_file
 from helpers import ASTRONAUT, CAT, COFFEE, iou, pixels
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=60_000)
 CUTOUT = "#result .se-right"
+COPY_A_PICTURE = """async () => {
+    const canvas = new OffscreenCanvas(123, 77);
+    canvas.getContext("2d").fillRect(0, 0, 123, 77);
+    await navigator.clipboard.write([new ClipboardItem({"image/png": await canvas.convertToBlob()})]);
+}"""
+WATCH_FOR_THE_COARSE_PREVIEW = """() => {
+    window.sawCoarse = false;
+    const look = () => (sawCoarse ||= Boolean(document.querySelector(".se-busy")));
+    new MutationObserver(look).observe(document.body, {subtree: true, childList: true});
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +46,8 @@ def visit(browser, server):
         faults.append(route.request.url)
         route.abort()
 
-    def open_page(width=1440, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
+    def open_page(width=1440, height=900, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(60_000)
         page.route(lambda url: not url.startswith(server.url), refuse)
@@ -62,7 +75,7 @@ def add(page, path, where="#photo"):
 
 
 def clear(page, where="#photo"):
-    page.locator(where).get_by_label("Remove Image").click()
+    page.locator(where).get_by_label(re.compile("Remove Image|Clear")).click()
 
 
 def shown(page, selector):
@@ -98,8 +111,8 @@ def test_a_photo_gives_eight_maps_and_each_toggle_changes_the_result(page):
     assert [image.get_attribute("alt") for image in images] == [f"{b}: {s}" for b in ("Edge", "Region") for s in steps]
     assert len({image.get_attribute("src") for image in images}) == 8
     timing = page.locator("#result .se-note").inner_text()
-    results = [changes(page, CUTOUT, toggle(page, name).click) for name in ("CRF", "Edge-guided", "CRF", "Edge-guided")]
-    assert len(set(results)) == 4
+    results = [changes(page, CUTOUT, toggle(page, name).click) for name in ("CRF", "Edge-guided", "Detail") * 2]
+    assert len(set(results)) == 6
     expect(page.locator(CUTOUT)).to_have_attribute("src", results[0])
     assert page.locator("#result .se-note").inner_text() == timing
 
@@ -110,12 +123,13 @@ def test_downloads_are_full_size_and_named_after_the_photo(page, coffee):
     name, path = download(page, "Download cut-out")
     assert name == "coffee-cutout.png" and pixels(path).shape == (400, 600, 4)
     name, path = download(page, "Download figure")
-    assert name == "coffee-figure.png" and pixels(path).shape[1] > 7 * 400
+    assert name == "coffee-dinov2-figure.png" and pixels(path).shape[1] > 6 * 400
     name, path = download(page, "Download maps")
     with ZipFile(path) as archive:
         arrays = np.load(archive.open("maps.npz"))
-        assert len(arrays) == 11 and {f"{key}.png" for key in arrays} < set(archive.namelist())
-        assert name == "coffee-maps.zip" and arrays["region-edge-guided"].dtype == np.float32
+        assert len(arrays) == 9 and {f"{key}.png" for key in arrays} < set(archive.namelist())
+        assert name == "coffee-dinov2-maps.zip" and arrays["region-detail"].dtype == np.float32
+        assert archive.read("settings.txt") == b"Model: dinov2. CRF: off. Edge-guided: off. Detail: on.\n"
 
 
 def test_cut_out_options(page):
@@ -130,19 +144,19 @@ def test_cut_out_options(page):
     changes(page, CUTOUT, page.locator("#colour .color-gradient").click)
     changes(page, CUTOUT, page.get_by_label("Picture", exact=True).check)
     changes(page, CUTOUT, lambda: add(page, CAT, "#picture"))
-    changes(page, CUTOUT, toggle(page, "Hard edge").check)
-    toggle(page, "Crop").check()
+    expect(page.get_by_label("number input for Threshold")).to_be_hidden()
+    for name in ("Hard edge", "Shadow", "Crop"):
+        changes(page, CUTOUT, toggle(page, name).check)
+    changes(page, CUTOUT, lambda: page.get_by_label("number input for Margin").fill("10"))
+    changes(page, CUTOUT, lambda: page.get_by_label("Canvas size").fill("700x500"))
     name, path = download(page, "Download cut-out")
-    assert name == "coffee-cutout.jpg" and pixels(path).shape[1] < 450
+    assert name == "coffee-cutout.jpg" and pixels(path).shape == (500, 700, 3)
+    assert np.abs(pixels(path).astype(int) - shown(page, CUTOUT)).mean() < 3
 
 
 def test_examples_paste_and_the_webcam_each_run_it(visit):
     page = visit(permissions=["camera", "clipboard-read", "clipboard-write"])
-    page.evaluate("""async () => {
-        const canvas = new OffscreenCanvas(123, 77);
-        canvas.getContext("2d").fillRect(0, 0, 123, 77);
-        await navigator.clipboard.write([new ClipboardItem({"image/png": await canvas.convertToBlob()})]);
-    }""")
+    page.evaluate(COPY_A_PICTURE)
     page.get_by_label("Paste from clipboard").click()
     expect(page.locator("#result")).to_contain_text("Nothing salient")
     assert shown(page, CUTOUT).shape == (77, 123, 4)
@@ -206,7 +220,7 @@ def test_maps_are_shaded_and_open_large_by_keyboard(page):
 def test_what_changed_counts_the_pixels_that_it_shows(page):
     tab(page, "What changed")
     page.locator("#before").get_by_label("Fusion").check()
-    page.locator("#after").get_by_label("CRF").check()
+    page.locator("#after").get_by_label("CRF", exact=True).check()
     expect(page.locator("#changes")).to_contain_text("From Fusion to CRF")
     was, now = (shown(page, f"#changes .se-{side}") > 127 for side in ("left", "right"))
     assert (was != now).any()
@@ -227,11 +241,9 @@ def test_refinement_has_a_magnifier_and_live_settings(page):
     assert centred_on() == pytest.approx(0.25, abs=0.01)
     page.keyboard.press("ArrowRight")
     assert centred_on() == pytest.approx(0.275, abs=0.01)
-    page.get_by_label("number input for Box size").clear()
-    first = changes(
-        page, boxes, lambda: page.get_by_label("number input for Box size").press_sequentially("11", delay=400)
-    )
-    expect(page.locator("#refinement")).to_contain_text("11×11 boxes")
+    first = changes(page, boxes, page.locator("#box").get_by_label("11").check)
+    expect(page.locator("#voting")).to_contain_text("11×11 boxes")
+    page.get_by_label("number input for Colour weight").clear()
     changes(page, "img[alt='Region after CRF']", lambda: page.get_by_label("number input for Colour weight").fill("15"))
     changes(page, boxes, lambda: page.get_by_label("number input for Edge threshold").fill("0.9"))
     page.get_by_role("button", name="Reset these settings").click()
@@ -240,28 +252,38 @@ def test_refinement_has_a_magnifier_and_live_settings(page):
 
 def test_against_the_truth(page, coffee, tmp_path):
     tab(page, "Against the truth")
-    add(page, CAT, "#truth-mask")
-    expect(page.locator("#truth [role=alert]")).to_contain_text("cat.jpg is 451×300, but the photo is 600×400")
-    clear(page, "#truth-mask")
-    Image.fromarray(coffee.mask > 0.5).save(tmp_path / "truth.png")
+    Image.new("1", (30, 20)).save(tmp_path / "small.png")
+    for path, error in ((CAT, "looks like a photo"), (tmp_path / "small.png", "30×20, but the photo is 600×400")):
+        add(page, path, "#truth-mask")
+        expect(page.locator("#truth [role=alert]")).to_contain_text(error)
+        clear(page, "#truth-mask")
+    Image.fromarray((coffee.mask > 0.5).astype(np.uint8)).save(tmp_path / "truth.png")
     add(page, tmp_path / "truth.png", "#truth-mask")
-    expect(page.locator("#truth circle")).to_have_count(12)
-    expect(page.locator("#truth svg").first).to_have_attribute("aria-label", re.compile(r"CRF 0\.99"))
+    expect(page.locator("#truth tr:has(small)")).to_contain_text(re.compile(r"Detail on screen\s*(1\.0|0\.99)"))
+    assert shown(page, "img[alt^='The truth']").max() == 255
+    toggle(page, "Edge-guided").check()
+    expect(page.locator("#truth tr:has(small)")).to_contain_text("Edge-guided + detail")
     page.locator("#examples button").first.click()  # another photo takes the mask away
     expect(page.locator("#truth")).to_contain_text("Add this photo's ground-truth mask")
 
 
 def test_a_region_only_model_with_two_stages_beside_another(page):
+    held = []
+    page.route("**/queue/join*", lambda route: held.append(route))
     page.locator("#model").get_by_label("tiny.safetensors").check()
+    expect(page.locator("#stages img:visible")).to_have_count(0)  # the old model's maps go before the new ones come
+    while not held:
+        page.wait_for_timeout(50)
+    page.unroute("**/queue/join*")
     expect(page.locator("#stages img")).to_have_count(3)
     tab(page, "What changed")
     expect(page.locator("#changes")).to_contain_text("From Stage 1 to Fusion")
     page.locator("#after").get_by_label("Stage 3").check()
     expect(page.locator("#changes")).to_contain_text("This model has no Stage 3 step")
     tab(page, "Refinement")
-    expect(page.locator("#refinement")).to_contain_text("no edge branch")
+    expect(page.locator("#voting")).to_contain_text("no edge branch")
     tab(page, "Compare models")
-    page.locator("#other").get_by_label("dinov2").check()
+    expect(page.locator("#other").get_by_label("dinov2")).to_be_checked()  # never the model itself
     captions = [re.compile(r"tiny.safetensors: \d+ ms"), re.compile(r"dinov2: \d+ ms"), "Where they differ"]
     expect(page.locator("#compare figcaption")).to_have_text(captions)
 
@@ -331,11 +353,182 @@ def test_many_photos_come_back_as_a_zip(visit, forms):
     with ZipFile(event.value.path()) as archive:
         assert archive.namelist() == ["turned.png.png", "turned.webp.png", "cat.png"]
         assert pixels(archive.open("cat.png")).shape == (300, 451, 4)
+    page.locator("#photos").get_by_label("Remove this file").first.click()
+    expect(page.get_by_label("Report")).to_have_value("")
+    expect(page.locator("#zip a")).to_have_count(0)
+
+
+def test_a_new_list_stops_the_run_and_an_oversized_file_is_left_out(visit, tmp_path):
+    page = visit()
+    tab(page, "Many photos")
+    add(page, [shutil.copy(CAT, tmp_path / f"{i}.jpg") for i in range(12)], "#photos")
+    expect(page.locator("#photos tr.file")).to_have_count(12)
+    page.get_by_role("button", name="Make a zip").click()
+    expect(page.get_by_label("Report")).to_have_value(re.compile("^Working"))
+    page.locator("#photos").get_by_label("Clear").click()
+    with (tmp_path / "huge.jpg").open("wb") as file:
+        file.truncate(100_000_001)
+    add(page, [tmp_path / "huge.jpg", COFFEE], "#photos")
+    expect(page.locator("#left-out")).to_contain_text("larger than 100 MB: huge.jpg")
+    expect(page.locator("#photos tr.file")).to_have_count(1)
+    expect(page.get_by_label("Report")).to_have_value("")
+    page.get_by_role("button", name="Make a zip").click()
+    expect(page.get_by_label("Report")).to_have_value("1 of 1 done.")
+    page.wait_for_timeout(3000)
+    assert page.get_by_label("Report").input_value() == "1 of 1 done."
+    assert page.get_by_label("common.upload").count() == 0
 
 
 def test_it_fits_a_phone_in_the_dark(visit):
-    page = visit(390, color_scheme="dark")
+    page = visit(390, 664, color_scheme="dark")
     page.locator("#examples button").first.click()
     expect(page.locator("#stages img:visible")).to_have_count(8)
+    expect(page.locator(CUTOUT)).to_be_in_viewport(ratio=0.9)
+    assert page.get_by_label("Remove Image").bounding_box()["width"] >= 30
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert all(image.bounding_box()["width"] > 140 for image in page.locator("#stages img").all())
+
+
+def test_a_download_is_busy_only_while_it_is_made_and_no_click_is_dropped(page):
+    button, held, names = page.get_by_role("button", name="Download mask"), [], []
+    page.on("download", lambda download: names.append(download.suggested_filename))
+    page.route("**/queue/join*", lambda route: held.append(route), times=1)
+    button.click()
+    expect(button).to_have_attribute("aria-busy", "true")
+    page.get_by_role("button", name="cat.jpg").click()
+    expect(page.locator("#result")).to_contain_text("451×300")
+    button.click()
+    held[0].continue_()
+    expect(button).to_have_attribute("aria-busy", "false")
+    page.wait_for_timeout(1000)
+    assert sorted(names) == ["cat-mask.png", "coffee-mask.png"]
+
+
+def test_ctrl_v_takes_a_picture_and_text_leaves_the_photo_alone(visit):
+    page = visit(permissions=["clipboard-read", "clipboard-write"])
+    add(page, CAT)
+    expect(page.locator("#result")).to_contain_text("451×300")
+    page.locator("#result input").press("End")
+    expect(page.get_by_label("Paste from clipboard")).to_be_hidden()
+    page.evaluate("navigator.clipboard.writeText('words')")
+    page.keyboard.press("Control+V")
+    expect(page.locator(CUTOUT)).to_be_visible()
+    page.evaluate(COPY_A_PICTURE)
+    page.keyboard.press("Control+V")
+    expect(page.locator("#result")).to_contain_text("123×77")
+    expect(page.locator("#result input")).to_have_value("50")
+
+
+def test_the_detail_tab_magnifies_the_photo_s_own_pixels(page):
+    tab(page, "Detail stage")
+    expect(page.locator("#detail")).to_contain_text("Pass 1: one tile")
+    changes(page, "img[alt='Photo at 100%']", lambda: page.locator(".se-spot").click(position={"x": 2, "y": 2}))
+    np.testing.assert_array_equal(shown(page, "img[alt='Photo at 100%']"), pixels(COFFEE)[:300, :300])
+    assert page.locator("img[alt='After at 100%']").bounding_box()["width"] == 300
+    assert (shown(page, "img[alt='Before at 100%']") != shown(page, "img[alt='After at 100%']")).any()
+    changes(page, "img[alt='Photo at 100%']", lambda: page.keyboard.press("ArrowRight"))
+
+
+def use(page, tool, *points, touch=False):
+    """Pick a tool, and drag it through points that are shares of the photo."""
+    page.get_by_label(tool, exact=True).check()
+    kind = page.get_by_label(tool, exact=True).input_value()
+    surface = page.locator(f".se-surface[data-tool={kind}]")
+    surface.scroll_into_view_if_needed()
+    box = surface.bounding_box()
+    places = [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in points]
+
+    def drag():
+        if touch:
+            session = page.context.new_cdp_session(page)
+            for i, place in enumerate(places):
+                session.send(
+                    "Input.dispatchTouchEvent", {"type": "touchMove" if i else "touchStart", "touchPoints": [place]}
+                )
+            session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+            return
+        page.mouse.move(**places[0])
+        page.mouse.down()
+        page.mouse.move(**places[-1], steps=4)
+        page.mouse.up()
+
+    changes(page, ".se-surface img", drag)
+
+
+def mask_of(page):
+    return pixels(download(page, "Download mask")[1])
+
+
+def test_choosing_an_object_by_click_and_by_box(visit, two_objects):
+    page = visit()
+    add(page, two_objects)
+    page.get_by_role("button", name="Choose and fix").click()
+    for tool, points, kept in (
+        ("Keep object", [(0.78, 0.56)], (0, 255)),
+        ("Drop object", [(0.78, 0.56)], (255, 0)),
+        ("Box", [(0.95, 0.88), (0.6, 0.25)], (0, 255)),
+    ):
+        use(page, tool, *points)
+        mask = mask_of(page)
+        assert (mask[:, :480].max(), mask[:, 480:].max()) == kept
+        changes(page, ".se-surface img", page.get_by_role("button", name="Undo").click)
+
+
+@pytest.mark.parametrize("touch", [False, True])
+def test_strokes_survive_toggles_and_a_reload_and_leave_with_their_photo(visit, touch):
+    page = visit(has_touch=touch)
+    add(page, COFFEE)
+    page.get_by_role("button", name="Choose and fix").click()
+    use(page, "Erase brush", (0.42, 0.3), (0.5, 0.3), (0.55, 0.3), touch=touch)
+    use(page, "Keep brush", (0.9, 0.2), (0.9, 0.3), (0.9, 0.4), touch=touch)
+    changes(page, ".se-surface img", toggle(page, "CRF").check)
+    mask = mask_of(page)
+    assert (mask[120, 290], mask[120, 540]) == (0, 255)
+    page.reload()
+    expect(page.locator(CUTOUT)).to_be_visible()
+    mask = mask_of(page)
+    assert (mask[120, 290], mask[120, 540]) == (0, 255)
+    clear(page)
+    add(page, COFFEE)
+    expect(page.locator(CUTOUT)).to_be_visible()
+    mask = mask_of(page)
+    assert (mask[120, 290], mask[120, 540]) == (255, 0)
+
+
+def test_every_interface_gives_the_same_pixels_and_the_same_scores(visit, server, command, predictor, coffee, tmp_path):
+    photo, truth = tmp_path / "images/large.png", tmp_path / "masks/large.png"
+    for path, image in ((photo, Image.open(COFFEE)), (truth, Image.fromarray(coffee.mask > 0.5))):
+        path.parent.mkdir()
+        image.resize((1500, 1000)).save(path)
+    page, found = visit(), {}
+    page.evaluate(WATCH_FOR_THE_COARSE_PREVIEW)
+    add(page, photo)
+    expect(page.locator("#result")).to_contain_text("1500×1000")
+    assert page.evaluate("sawCoarse")
+    found["page"] = download(page, "Download cut-out")[1]
+
+    command("predict", photo, "-o", tmp_path / "shell.png")
+    found["shell"] = tmp_path / "shell.png"
+    found["HTTP"] = io.BytesIO(httpx.post(f"{server.url}/cutout", content=photo.read_bytes(), timeout=120).content)
+    client = Client(server.url, download_files=tmp_path, verbose=False, analytics_enabled=False)
+    found["API"] = client.predict(handle_file(photo), api_name="/predict")[1]
+    client.close()
+
+    tab(page, "Against the truth")
+    add(page, truth, "#truth-mask")
+    expect(page.locator("#truth tbody tr")).to_have_count(8)
+    rows = [row.replace(" on screen", "").split("\t") for row in page.locator("#truth tbody tr").all_inner_texts()]
+    report = json.loads(command("evaluate", photo.parent, truth.parent, "--json").out)["region"]
+    assert rows == [[step, f"{scores['max_f']:.4f}", f"{scores['mae']:.4f}"] for step, scores in report.items()]
+
+    tab(page, "Many photos")
+    add(page, [photo], "#photos")
+    expect(page.locator("#photos tr.file")).to_have_count(1)
+    page.get_by_role("button", name="Make a zip").click()
+    with page.expect_download() as event:
+        page.locator("#zip a").click()
+    with ZipFile(event.value.path()) as archive:
+        found["batch"] = io.BytesIO(archive.read("large.png"))
+    expected = np.asarray(predictor.predict(photo).cutout())
+    for name, file in found.items():
+        np.testing.assert_array_equal(pixels(file), expected, name)

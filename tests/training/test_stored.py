@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import safetensors.torch
 import torch
 from helpers import ROOT, write_discs
 from test_train import train
@@ -10,22 +11,34 @@ from test_train import train
 from se2net.model import checkpoint
 from se2net.training.state import FILE, load_state
 
-V1 = ROOT / "tests/stored/v1"
+STORED = ROOT / "tests/stored"
 
 
 def response(network):
-    return network.eval()(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64))["region"].mean().item()
+    return network.eval()(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64))["region"][0, :, ::4, ::4]
 
 
-def test_a_version_1_checkpoint():
-    assert response(checkpoint.load(V1 / "best-int8.safetensors")) == pytest.approx(-0.0193, abs=1e-3)
+@pytest.mark.parametrize("name", ["best-int8", "state"])
+def test_version_1_files_give_the_maps_that_version_1_gave(name):
+    path = STORED / f"v1/{name}.safetensors"
+    network = load_state(path).network if name == "state" else checkpoint.load(path)
+    expected = safetensors.torch.load_file(STORED / "v1/responses.safetensors")[name]
+    torch.testing.assert_close(response(network), expected, atol=1e-4, rtol=1e-3)
 
 
-def test_a_version_1_training_state(tmp_path):
-    run, network, moments = load_state(V1 / FILE)
-    assert (run.step, run.recipe.head_lr, len(moments)) == (60, 0.01, 148)
-    assert response(network) == pytest.approx(-0.0191, abs=1e-3)
-    shutil.copy(V1 / FILE, tmp_path)
-    settings = [f"--set={setting}" for setting in run.request["--set"]]
-    done = train(write_discs(tmp_path / "data", 34), tmp_path, *settings, "--steps=62", "--validations=1")
-    assert "from step 60" in done.stdout and load_state(tmp_path / FILE)[0].step == 62
+@pytest.mark.parametrize(("version", "step", "interval"), [(1, 60, 35), (2, 4, 5)])
+def test_a_training_state_opens_whole_and_resumes(tmp_path, version, step, interval):
+    path = STORED / f"v{version}" / FILE
+    state, tensors = load_state(path), safetensors.torch.load_file(path)
+    found = {f"network/{name}": tensor for name, tensor in state.network.state_dict().items()}
+    found |= {f"average/{name}": tensor for name, tensor in state.average.items()}
+    found |= {f"optimiser/{name}/{key}": m for name, moments in state.moments.items() for key, m in moments.items()}
+    torch.testing.assert_close(found, tensors, atol=0, rtol=0)
+    assert (state.run.step, state.run.holdout_interval, state.run.recipe.head_lr) == (step, interval, 0.01)
+    assert 0 < state.run.best["mae"] < 1
+
+    shutil.copy(path, tmp_path)
+    data = write_discs(tmp_path / "data", 34) if version == 1 else STORED / "v2/data"
+    settings = [f"--set={setting}" for setting in state.run.request["--set"]]
+    done = train(data, tmp_path, *settings, f"--steps={step + 2}", "--validations=1")
+    assert f"from step {step}" in done.stdout and load_state(tmp_path / FILE).run.step == step + 2

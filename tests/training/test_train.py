@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -6,7 +7,9 @@ from dataclasses import asdict
 
 import pytest
 import torch
-from helpers import ROOT, TINY, iou, write_discs
+from filelock import FileLock
+from helpers import COFFEE, ROOT, TINY, iou, write_discs
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import se2net
@@ -15,7 +18,7 @@ from se2net.model import checkpoint
 from se2net.training.state import FILE, load_state
 
 SMALL = [f"--set={name}={value}" for name, value in asdict(TINY).items()]
-SMALL += ["--set=pretrained=false", "--set=batch=8", "--set=head_lr=0.01"]
+SMALL += ["--set=pretrained=false", "--set=batch=8", "--set=head_lr=0.01", "--set=drawn_share=0"]
 HOW = {"cwd": ROOT, "env": os.environ | {"OMP_NUM_THREADS": "1"}}
 
 
@@ -28,7 +31,7 @@ def train(*arguments, **options):
 
 
 def finds_the_held_out_disc(model, data):
-    mask = se2net.load(model).predict(data / "images/000.jpg", crf=False).mask
+    mask = se2net.load(model).predict(data / "images/000.jpg", detail=False).mask
     return iou(mask > 0.5, read_mask(data / "masks/000.png")) > 0.8
 
 
@@ -57,14 +60,16 @@ def test_a_tiny_model_learns(run, data):
 def test_a_killed_run_resumes_to_the_same_weights(run, data, tmp_path):
     arguments = data, tmp_path, *SMALL, "--steps=80", "--validations=4"
     with subprocess.Popen(line(*arguments), stdout=subprocess.DEVNULL, **HOW) as process:
-        while not ((tmp_path / FILE).exists() and load_state(tmp_path / FILE)[0].step):
+        while not ((tmp_path / FILE).exists() and load_state(tmp_path / FILE).run.step):
             assert process.poll() is None
             time.sleep(0.3)
         process.kill()
-    assert 0 < load_state(tmp_path / FILE)[0].step < 80
+    assert 0 < load_state(tmp_path / FILE).run.step < 80
     assert "Resuming" in train(*arguments).stdout
-    resumed, unbroken = (load_state(folder / FILE)[1].state_dict() for folder in (tmp_path, run))
-    torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)
+    resumed, unbroken = (load_state(folder / FILE) for folder in (tmp_path, run))
+    torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(resumed.average, unbroken.average, atol=0, rtol=0)
+    assert any((unbroken.average[name] != weight).any() for name, weight in unbroken.network.named_parameters())
 
 
 def test_another_command_cannot_take_over_a_run(run, data):
@@ -72,18 +77,48 @@ def test_another_command_cannot_take_over_a_run(run, data):
     assert done.returncode == 1 and "--seed 0, not 1" in done.stderr
 
 
-def test_distilling_from_the_masks_that_predict_writes(command, run, data, tmp_path):
-    masks, model = tmp_path / "soft", run / "best.safetensors"
-    assert command("predict", data / "images", "-o", masks, "--output=mask", "--no-crf", "--model", model).status == 0
-    done = train(data, tmp_path / "student", *SMALL, f"--teacher={masks}", "--steps=80", "--validations=1")
-    assert done.returncode == 0, done.stderr
-    assert finds_the_held_out_disc(tmp_path / "student/best.safetensors", data)
-    taught, plain = (EventAccumulator(str(out / "tensorboard")).Reload() for out in (tmp_path / "student", run))
-    assert taught.Scalars("train/loss")[0].value != plain.Scalars("train/loss")[0].value
+def test_other_pictures_of_the_same_names_cannot_take_over_a_run(run, data, tmp_path):
+    shutil.copytree(data, tmp_path / "data")
+    Image.open(data / "images/003.jpg").rotate(180).save(tmp_path / "data/images/003.jpg")
+    assert "pictures whose hash is" in train(tmp_path / "data", run, *SMALL).stderr
 
-    assert "--teacher None, not soft" in train(data, run, *SMALL, f"--teacher={masks}").stderr
-    (masks / "007.png").unlink()
-    assert "007: 0 files" in train(data, tmp_path / "other", *SMALL, f"--teacher={masks}").stderr
+
+def test_two_trainers_cannot_share_a_folder(data, tmp_path):
+    with FileLock(tmp_path / ".lock"):
+        assert "another trainer is using" in train(data, tmp_path, *SMALL).stderr
+
+
+def test_a_worse_model_is_never_called_the_best(run, data, tmp_path):
+    shutil.copytree(data, tmp_path / "data")
+    for path in (tmp_path / "data/masks").iterdir():
+        Image.fromarray(~read_mask(path)).save(path)
+    broken = tmp_path / "data/images/003.jpg"
+    broken.write_bytes(broken.read_bytes()[:-500])
+    options = (
+        f"--init={run / 'best.safetensors'}",
+        f"--val={data}",
+        "--steps=20",
+        "--validations=1",
+        "--set=head_lr=0.01",
+    )
+    done = train(tmp_path / "data", tmp_path / "out", *options, recipe="finetune")
+    assert done.returncode == 0 and "34 pairs train, and 34 validate" in done.stdout
+    assert done.stderr.count("003.jpg: damaged") == 1
+    assert [line.endswith("(best)") for line in done.stdout.splitlines() if "validation MAE" in line] == [True, False]
+    first, best = (checkpoint.load(folder / "best.safetensors").state_dict() for folder in (run, tmp_path / "out"))
+    torch.testing.assert_close(best, first)
+
+
+def test_the_detail_stage_learns_and_its_checkpoint_is_used(data, tmp_path):
+    small = "--set=pretrained=false", "--set=size=64", "--set=batch=4"
+    done = train(data, tmp_path, *small, "--steps=60", "--validations=1", recipe="detail")
+    assert done.returncode == 0, done.stderr
+    losses = [event.value for event in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")]
+    assert sum(losses[-20:]) < sum(losses[:20])
+    own, shipped = (
+        se2net.load("mobile", detail_model=path).predict(COFFEE).mask for path in (tmp_path / "best.safetensors", None)
+    )
+    assert (own != shipped).any() and iou(own > 0.5, shipped > 0.5) > 0.9
 
 
 def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_path):
@@ -91,7 +126,7 @@ def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_pa
     done = train(data, tmp_path, *options, "--set=head_lr=1e-5", "--set=backbone_lr=0", recipe="paper-vgg16")
     assert done.returncode == 0, done.stderr
     assert checkpoint.load(tmp_path / "best.safetensors").config == TINY
-    assert load_state(tmp_path / FILE)[0].seconds >= 1.2
+    assert load_state(tmp_path / FILE).run.seconds >= 1.2
     assert finds_the_held_out_disc(tmp_path / "best.safetensors", data)
 
 

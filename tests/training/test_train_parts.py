@@ -2,21 +2,26 @@ import copy
 import math
 from itertools import islice, product
 
+import cv2
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from helpers import disc, iou, tiny, write_discs
 from PIL import Image
+from torch.utils.data import default_collate
 
 from se2net import SE2NetError
-from se2net.evaluation.pairs import split
 from se2net.training.augment import paper_view
+from se2net.training.command import initial_network
 from se2net.training.cpu import use_quick_kernels
-from se2net.training.data import Draw, Samples, batches, find_training_pairs
-from se2net.training.losses import bce_iou, weighted_l2
+from se2net.training.data import Draw, batches, find_training_pairs, holdout_interval, split
+from se2net.training.drawing.patches import real_patch
+from se2net.training.drawing.scenes import object_scene
+from se2net.training.losses import bce_iou, structure_loss, weighted_l2
 from se2net.training.optim import freeze, make_optimiser, set_rates
 from se2net.training.recipes import RECIPES
+from se2net.training.saliency_task import SaliencyTask
 
 
 def test_the_weighted_l2_is_the_literal_sum_of_eq_5():
@@ -94,7 +99,7 @@ def test_labels_stay_on_their_object_in_a_large_picture(tmp_path, recipe):
     mask = disc((2000, 1500), (800, 700), 450)
     Image.fromarray(mask.astype(np.uint8) * 150 + 30).save(tmp_path / "images/000.jpg")
     Image.fromarray(mask).save(tmp_path / "masks/000.png")
-    samples = Samples(find_training_pairs(tmp_path)[:1], RECIPES[recipe], 0)
+    samples = SaliencyTask(RECIPES[recipe].changed(["drawn_share=0"]), find_training_pairs(tmp_path)[:1], [], 0)
     views = [samples[Draw(number, 300)] for number in range(8)]
     with_object = [(rgb, labels) for rgb, labels in views if labels[..., 1].mean() > 20]
     assert len(with_object) >= 6
@@ -104,14 +109,68 @@ def test_labels_stay_on_their_object_in_a_large_picture(tmp_path, recipe):
         assert 0.01 < (labels[..., 0] > 127).mean() < 0.08
 
 
-def test_a_teacher_s_mask_is_half_of_the_region_label_and_none_of_the_edge_label(tmp_path):
-    pairs, recipe = find_training_pairs(write_discs(tmp_path, 2))[:1], RECIPES["paper-vgg16"]
-    Image.new("L", (7, 9), 100).save(tmp_path / "soft.png")
-    (_, plain), (_, taught) = (
-        Samples(pairs, recipe, 0, t)[Draw(0, 300)] for t in (None, {"000": tmp_path / "soft.png"})
-    )
-    np.testing.assert_array_equal(taught[..., 0], plain[..., 0])
-    np.testing.assert_allclose(taught[..., 1], plain[..., 1] / 2 + 50, atol=2)
+def test_the_shipped_loss_weighs_the_outline_and_every_map():
+    region = torch.tensor(disc((64, 64), (32, 32), 16)).float()[None, None]
+    labels = {"region": region, "edge": torch.zeros_like(region)}
+
+    def loss(wrong_at=None):
+        logits = {name: (label * 40 - 20).repeat(1, 4, 1, 1) for name, label in labels.items()}
+        if wrong_at:
+            logits[wrong_at[0]][0][wrong_at[1:]] *= -1
+        return structure_loss(logits, labels).item()
+
+    assert loss() == pytest.approx(0, abs=1e-4)
+    assert loss(("region", 0, 32, 49)) > 2 * loss(("region", 0, 1, 1)) > 1e-3
+    assert all(loss((name, channel, 1, 1)) > 1e-3 for name in labels for channel in range(4))
+
+
+def test_the_rate_warms_up_then_falls_to_zero_and_the_backbone_waits():
+    recipe = RECIPES["resnet50-cpu"]
+    optimiser = make_optimiser(tiny(), recipe)
+
+    def rates(step):
+        set_rates(optimiser, recipe, step, 0, step / 10_000)
+        return [max(g["lr"] for g in optimiser.param_groups if g["backbone"] == part) for part in (False, True)]
+
+    assert rates(0) == pytest.approx([5e-6, 0]) and rates(99) == pytest.approx([5e-4, 0], rel=1e-3)
+    assert rates(5000) == pytest.approx([2.5e-4, 7.5e-4]) and rates(10_000) == pytest.approx([0, 0])
+
+
+def test_a_vit_step_moves_later_blocks_faster_and_frozen_ones_not_at_all(tmp_path):
+    recipe, network = initial_network(RECIPES["dinov2-drawn"], [], "dinov2")
+    pairs = find_training_pairs(write_discs(tmp_path, 2))
+    task, before = SaliencyTask(recipe, pairs, pairs, 0), copy.deepcopy(network.features.backbone.blocks)
+    freeze(network, recipe.frozen)
+    optimiser = make_optimiser(network, recipe)
+    set_rates(optimiser, recipe, 1000, 0, 0)
+    task.loss(network, network, default_collate([task[Draw(n, 56)] for n in range(2)])).backward()
+    optimiser.step()
+    blocks = zip(network.features.backbone.blocks, before, strict=True)
+    moved = [(new.mlp.fc1.weight - old.mlp.fc1.weight).abs().max().item() for new, old in blocks]
+    assert moved == pytest.approx([0] * 6 + [recipe.backbone_lr * 0.9**n for n in range(5, -1, -1)], rel=0.05)
+
+
+def test_drawn_scenes_are_repeatable_and_their_masks_lie_on_what_is_drawn():
+    photo, mask = np.full((90, 90, 3), 60, np.uint8), disc((90, 90), (45, 45), 30).astype(np.uint8) * 255
+    ratios = []
+    for seed in range(40):
+        (rgb, label), (again, _) = (object_scene(np.random.default_rng(seed), photo, mask) for _ in range(2))
+        np.testing.assert_array_equal(rgb, again)
+        slope = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2)
+        outline = cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 128
+        ratios.append(slope[outline].mean() / (slope[(label == 0) & ~outline].mean() + 1))
+    assert np.median(ratios) > 10 and min(ratios) > 1
+
+
+def test_a_real_patch_does_not_teach_a_smooth_line_round_fur():
+    body, rgb = np.zeros((64, 64), np.uint8), np.full((64, 64, 3), (30, 140, 30), np.uint8)
+    body[:, :32], rgb[:, :32], rgb[20, 32:38] = 255, (200, 150, 90), (200, 150, 90)
+    weight = real_patch(rgb, (body / 16 - 8).astype(np.float32), body).weight
+    assert not weight[20, 30:38].any() and not weight[:, 31:33].any() and weight[40, 36:].all() and weight[:, :29].all()
+
+
+def test_a_small_set_gets_a_fair_split():
+    assert [len(split(list(range(n)), holdout_interval(n))[1]) for n in (2, 30, 600, 10_553)] == [1, 6, 60, 302]
 
 
 def test_processes_share_each_batch_without_overlap():
@@ -125,7 +184,7 @@ def test_duts_is_found_as_it_unpacks_and_every_35th_is_held_out(tmp_path):
     (root / "masks").rename(root / "DUTS-TR-Mask")
     Image.new("L", (5, 5)).save(root / "DUTS-TR-Mask/003.jpg")  # a stray copy beside 003.png
     assert find_training_pairs(tmp_path) == find_training_pairs(root)
-    training, validation = split(find_training_pairs(root))
+    training, validation = split(find_training_pairs(root), 35)
     assert [pair.image.stem for pair in validation] == ["000", "035"] and len(set(training) - set(validation)) == 35
 
 

@@ -1,0 +1,87 @@
+"""From a coarse region map to alpha at the photo's size: the detail stage, coarse to fine."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from se2net.cutout.objects import connected_to
+from se2net.cutout.tiles import CELL, DetailForward, Pass, one_tile, run_tiles, small_tiles
+from se2net.image.photo import Photo, Size, scaled, shrink, to_uint8
+
+# The step that the predictor is given: a photo and its coarse logits, to finer logits and the passes that made them.
+AlphaStep = Callable[[Photo, np.ndarray], tuple[np.ndarray, list[Pass]]]
+
+
+@dataclass(frozen=True)
+class Level:
+    cover: Callable[[Size, np.ndarray], Pass]
+    pixels: int  # the photo is reduced to this area at most
+    work: int  # and further, until its tiles have this many pixels: that bounds time and memory
+    sure: float  # logits past this are left alone
+    reach: int  # but for those within this many cells of doubt
+
+
+# The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires.
+LEVELS = (Level(one_tile, 600_000, 400_000, 4.0, 2), Level(small_tiles, 3_000_000, 1_000_000, 2.5, 0))
+LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
+COARSE_GAIN = 1.5  # the networks are under-confident
+SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
+MAX_LOGIT = 8
+CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
+
+
+@dataclass(frozen=True)
+class DetailStage:
+    forward: DetailForward
+
+    def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
+        logits, passes = coarse * COARSE_GAIN, list[Pass]()
+        for level in LEVELS:
+            step = _plan(photo.size, logits, level)
+            if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
+                break
+            alpha = None if photo.alpha is None else shrink(photo.alpha, step.size)
+            rgb = replace(photo, rgb=shrink(photo.rgb, step.size), alpha=alpha).to_srgb()
+            logits = run_tiles(self.forward, rgb, cv2.resize(logits, step.size), step)
+            logits = _without_specks(logits.clip(-MAX_LOGIT, MAX_LOGIT), coarse)
+            passes.append(step)
+        return logits, passes
+
+
+def to_logits(region: np.ndarray) -> np.ndarray:
+    region = region.clip(1e-4, 1 - 1e-4)
+    return np.log(region / (1 - region))
+
+
+def to_alpha(logits: np.ndarray, size: Size) -> np.ndarray:
+    """Enlarge logits to uint8 alpha. An outline stays crisp, which it would not if alpha itself were enlarged."""
+    levels = cv2.convertScaleAbs(logits.clip(-MAX_LOGIT, MAX_LOGIT), alpha=127.5 / MAX_LOGIT, beta=127.5)
+    alpha = 1 / (1 + np.exp(-np.linspace(-MAX_LOGIT, MAX_LOGIT, 256)))
+    table = to_uint8(((alpha - CLEAR) / (1 - 2 * CLEAR)).clip(0, 1))
+    return cv2.LUT(cv2.resize(levels, size, interpolation=cv2.INTER_CUBIC), table)
+
+
+def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
+    outline = cv2.morphologyEx((logits > 0).view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    doubt = (outline | (np.abs(logits) < level.sure)) * np.uint8(255)
+    scale = min(math.sqrt(level.pixels / math.prod(size)), 1)
+    while True:
+        width, height = scaled(size, scale)
+        cells = cv2.resize(doubt, (math.ceil(width / CELL), math.ceil(height / CELL)), interpolation=cv2.INTER_AREA)
+        tiles = level.cover((width, height), cv2.dilate(cells, np.ones((2 * level.reach + 1,) * 2, np.uint8)) > 0)
+        work = len(tiles.corners) * math.prod(tiles.core)
+        if work <= level.work:
+            return tiles
+        scale *= min(math.sqrt(level.work / work), 0.95)
+
+
+def _without_specks(logits: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    """Clear what is visible, yet touches nothing that both the network and the detail stage call the object."""
+    visible = cv2.dilate((logits > math.log(CLEAR)).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    seeds = (coarse > min(SEED_LOGIT, coarse.max() / 2)).view(np.uint8)
+    found = cv2.resize(seeds, logits.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
+    logits[visible & ~connected_to(visible, found & (logits > 0))] = -MAX_LOGIT
+    return logits

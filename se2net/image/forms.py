@@ -1,0 +1,131 @@
+"""What Pillow alone would misread or pass over in particular formats."""
+
+import io
+import struct
+from typing import IO
+
+from PIL import Image, TiffImagePlugin
+from PIL.AvifImagePlugin import AvifImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    PHOTOMETRIC_INTERPRETATION,
+    PLANAR_CONFIGURATION,
+    SAMPLEFORMAT,
+    X_RESOLUTION,
+    ImageFileDirectory_v2,
+    TiffImageFile,
+)
+
+from se2net.errors import SE2NetError
+from se2net.image import colour
+
+HDR_TRANSFERS = (16, 18)  # PQ and HLG, by ITU-T H.273 code
+END_OF_JPEG = b"\xff\xd9"
+
+
+def check(image: Image.Image) -> None:
+    """Refuse a form that Pillow would decode wrongly."""
+    if isinstance(image, TiffImageFile):
+        tags = image.tag_v2
+        bits = max(tags.get(BITSPERSAMPLE, (1,)))
+        unsigned = tags.get(SAMPLEFORMAT, (1,))[0] == 1
+        inverted = tags.get(PHOTOMETRIC_INTERPRETATION) == 0
+        planar = tags.get(PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
+        if bits > 8 and (inverted or planar or (unsigned and bits != 16)):
+            raise SE2NetError(_unread_tiff(tags))
+    if len(crop := _avif_box(image, b"\0\0\0\x28clap")) >= 16:
+        width, per_width, height, per_height = struct.unpack_from(">4I", crop)
+        shown = sorted([width / max(per_width, 1), height / max(per_height, 1)])
+        if any(side - part > 1 for side, part in zip(sorted(image.size), shown, strict=True)):  # 1 is only padding
+            raise SE2NetError("an AVIF with a crop box (clap), which SE²Net does not apply: save it as PNG or JPEG")
+
+
+def why_unread(file: IO[bytes]) -> str:
+    """Say what a file is that Pillow does not open."""
+    file.seek(0)
+    start = file.read(32)
+    if start[:4] in (b"II*\0", b"MM\0*"):
+        tags = ImageFileDirectory_v2(start[:8])
+        file.seek(tags.next)
+        tags.load(file)
+        return _unread_tiff(tags) if BITSPERSAMPLE in tags else "a TIFF that is damaged or cut off"
+    if b"avif" in start:
+        return "an AVIF that is damaged, or in an early form with unlabelled transparency: save it as PNG"
+    return "not an image in a format that SE²Net reads"
+
+
+def _unread_tiff(tags: ImageFileDirectory_v2) -> str:
+    bits, kinds = tags[BITSPERSAMPLE], {0: "white-is-zero grey", 1: "grey", 2: "RGB", 5: "CMYK"}
+    words = [f"{max(bits)}-bit"]
+    if tags.get(SAMPLEFORMAT, (1,))[0] == 3:
+        words.append("floating-point")
+    if tags.get(PLANAR_CONFIGURATION) == 2:
+        words.append("planar")
+    words.append(kinds.get(tags.get(PHOTOMETRIC_INTERPRETATION, -1), "colour"))
+    if TiffImagePlugin.EXTRASAMPLES in tags:
+        words.append("with alpha")
+    return f"a TIFF in {' '.join(words)}, which SE²Net does not read: save it as 8-bit RGB"
+
+
+def load(image: Image.Image) -> Image.Image:
+    """Decode the pixels."""
+    if isinstance(image, PngImageFile) and image.tile and image.mode == "L" and "transparency" in image.info:
+        # Pillow stretches 2-bit and 4-bit grey to 8 bits, but not the level that is transparent.
+        stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args), 1)
+        if image.info["transparency"] * stretch <= 255:
+            image.info["transparency"] *= stretch
+    file = getattr(image, "fp", None)
+    try:
+        image.load()
+    except OSError:
+        if not (isinstance(image, JpegImageFile) and file):
+            raise
+        # If only the end marker is missing, no pixel depends on what is put before a new one.
+        file.seek(0)
+        data = file.read()
+        first, second = (JpegImageFile(io.BytesIO(data + filler + END_OF_JPEG)) for filler in (b"", b"\x5a\xa5" * 64))
+        if first.tobytes() != second.tobytes():
+            raise
+        return first
+    return image
+
+
+def profile(image: Image.Image) -> bytes | None:
+    """The embedded ICC profile, or one for the primaries that the file names."""
+    return image.info.get("icc_profile") or colour.profile_of_primaries(_colour_codes(image)[0])
+
+
+def dpi(image: Image.Image) -> tuple[float, float] | None:
+    if isinstance(image, TiffImageFile) and X_RESOLUTION not in image.tag_v2:
+        return None
+    x, y = map(float, image.info.get("dpi", (0, 0)))
+    return (x, y) if 1 < x < 65_536 and 1 < y < 65_536 else None
+
+
+def notes(image: Image.Image) -> tuple[str, ...]:
+    """Say what is left out."""
+    found = []
+    # A camera's JPEG or HEIC keeps previews and depth maps as frames.
+    if image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
+        found.append("it has several frames or pages, and only the first is used")
+    if _colour_codes(image)[1] in HDR_TRANSFERS:
+        found.append("it is HDR and is not tone-mapped, so its colours look washed out: save it as SDR")
+    return tuple(found)
+
+
+def _colour_codes(image: Image.Image) -> tuple[int, int]:
+    """The primaries and transfer function of a HEIC or AVIF. 0 is unknown."""
+    if len(box := _avif_box(image, b"colrnclx")) >= 4:
+        return struct.unpack_from(">2H", box)
+    named = image.info.get("nclx_profile", {})
+    return named.get("color_primaries", 0), named.get("transfer_characteristics", 0)
+
+
+def _avif_box(image: Image.Image, name: bytes) -> bytes:
+    """What follows a box's name. Pillow reports neither box that we need, and drops the file once it is loaded."""
+    if not (isinstance(image, AvifImageFile) and image.fp and image.tile):
+        return b""
+    image.fp.seek(0)
+    return image.fp.read(65_536).partition(b"mdat")[0].partition(name)[2]

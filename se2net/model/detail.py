@@ -1,0 +1,123 @@
+"""The detail stage: a photo and its coarse region map in, alpha at the photo's own resolution out.
+
+It is ours, not the paper's. It is a small U-Net that compares each pixel with the sure object and the sure
+background near it, in colour and in the features of a ResNet18's first layers.
+"""
+
+from dataclasses import dataclass
+
+import timm
+import torch
+import torch.nn.functional as F
+from timm.data.constants import IMAGENET_DEFAULT_MEAN
+from torch import Tensor, nn
+
+from se2net.errors import SE2NetError
+
+SURE_LOGIT = 4  # past this, the coarse map's pixels are samples of their side
+MAX_LOGIT = 8
+
+
+@dataclass(frozen=True)
+class DetailConfig:
+    size: int = 160  # side of a training patch
+
+    def __post_init__(self) -> None:
+        if type(self.size) is not int or not 64 <= self.size <= 1024 or self.size % 32:
+            raise SE2NetError(f"size must be a multiple of 32 from 64 to 1024, not {self.size!r}")
+
+    @property
+    def size_step(self) -> int:
+        """Every input side is a multiple of this."""
+        return 16
+
+
+class ConvNormReLU(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> None:
+        conv = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
+        super().__init__(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class DetailNet(nn.Module):
+    """A number in a name is a stride. `pretrained` downloads the backbone's weights, which only training needs."""
+
+    mean: Tensor
+
+    def __init__(self, config: DetailConfig, pretrained: bool = False) -> None:
+        super().__init__()
+        self.config = config
+        resnet = timm.create_model("resnet18.a1_in1k", pretrained=pretrained).get_submodule
+        stem = nn.Sequential(resnet("conv1"), resnet("bn1"), resnet("act1"))
+        self.backbone = nn.ModuleList([stem, nn.Sequential(resnet("maxpool"), resnet("layer1")), resnet("layer2.0")])
+        self.in2 = ConvNormReLU(44 + 64, 32, 1)
+        self.in4 = ConvNormReLU(64, 24, 1)
+        self.in8 = ConvNormReLU(128, 32, 1)
+        self.down4 = ConvNormReLU(32, 40, stride=2)
+        self.mix4 = nn.Sequential(ConvNormReLU(40 + 3 * 24, 48, 1), ConvNormReLU(48, 48))
+        self.down8 = ConvNormReLU(48, 64, stride=2)
+        self.mix8 = nn.Sequential(ConvNormReLU(64 + 3 * 32, 80, 1), ConvNormReLU(80, 80))
+        self.deep = nn.Sequential(
+            ConvNormReLU(80, 96, stride=2), ConvNormReLU(96, 96), ConvNormReLU(96, 80, dilation=2)
+        )
+        self.up8 = nn.Sequential(ConvNormReLU(80, 80), ConvNormReLU(80, 48, 1))
+        self.up4 = nn.Sequential(ConvNormReLU(48, 48), ConvNormReLU(48, 32, 1))
+        head = nn.Conv2d(32, 4, 3, padding=1)
+        nn.init.zeros_(head.weight)  # so that training starts from the coarse map
+        self.up2 = nn.Sequential(ConvNormReLU(32, 32), head)
+        self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN, device="cpu").view(3, 1, 1), persistent=False)
+
+    def forward(self, rgb: Tensor, coarse: Tensor) -> Tensor:
+        """(N, 3, H, W) in 0..1 and (N, 1, H, W) logits, to (N, 1, H, W) float32 logits of alpha."""
+        x = (rgb.contiguous() - self.mean) / 0.226
+        coarse = coarse.clamp(-MAX_LOGIT, MAX_LOGIT)
+        features2 = self.backbone[0](x.contiguous(memory_format=torch.channels_last))
+        features4 = self.backbone[1](features2)
+        features8 = self.backbone[2](features4)
+
+        pixels, logits = _subpixels(x), _subpixels(coarse)  # (N, 3 or 1, 4, H/2, W/2)
+        mean_logit = logits.mean(2)
+        sure2 = torch.cat([mean_logit - SURE_LOGIT, -mean_logit - SURE_LOGIT], 1).sigmoid()  # object, background
+        planes = _colour_planes(pixels, logits, sure2).to(features2.dtype, memory_format=torch.channels_last)
+        sure4 = F.avg_pool2d(sure2, 2).to(features2.dtype)
+        sure8 = F.avg_pool2d(sure4, 2)
+
+        down2 = self.in2(torch.cat([planes, features2], 1))
+        down4 = self.mix4(torch.cat([self.down4(down2), *_beside_each_side(self.in4(features4), sure4, 4)], 1))
+        down8 = self.mix8(torch.cat([self.down8(down4), *_beside_each_side(self.in8(features8), sure8, 2)], 1))
+        up8 = self.up8(down8 + _grow(self.deep(down8), down8))
+        up4 = self.up4(down4 + _grow(up8, down4))
+        up2 = self.up2(down2 + _grow(up4, down2))
+        return 4 * F.pixel_shuffle(up2.float().contiguous(), 2) + 0.5 * coarse
+
+
+def _subpixels(x: Tensor) -> Tensor:
+    """(N, C, H, W) to (N, C, 4, H/2, W/2)."""
+    return torch.stack([x[..., row::2, column::2] for row in (0, 1) for column in (0, 1)], 2)
+
+
+def _colour_planes(pixels: Tensor, logits: Tensor, sure: Tensor) -> Tensor:
+    """44 planes: colours, logits, the colours less each side's, and alpha if a pixel were a mix of the two sides."""
+    colours = pixels.mean(2)
+    front, back = (_nearby_mean(colours, weight, 4)[:, :, None] for weight in sure.split(1, 1))
+    step, from_back = front - back, pixels - back
+    mix = (from_back * step).sum(1, keepdim=True) / ((step * step).sum(1, keepdim=True) + 0.1)
+    return torch.cat([pixels, logits / 4, pixels - front, from_back, 2 * mix.clamp(-0.5, 1.5) - 1], 1).flatten(1, 2)
+
+
+def _beside_each_side(features: Tensor, sure: Tensor, cell: int) -> list[Tensor]:
+    """The features, and their distances from those of the object and of the background nearby."""
+    return [features, *((features - _nearby_mean(features, weight, cell)).abs() for weight in sure.split(1, 1))]
+
+
+def _nearby_mean(x: Tensor, weight: Tensor, cell: int) -> Tensor:
+    """The weighted mean of x around each pixel, found in cells of `cell` pixels, from as near as there is weight."""
+    sums = torch.cat([F.avg_pool2d(x * weight, cell), F.avg_pool2d(weight, cell)], 1)
+    near = F.avg_pool2d(sums.contiguous(memory_format=torch.channels_last), 3, 1, 1)
+    sums = near + 0.05 * F.avg_pool2d(F.avg_pool2d(near, 5, 1, 2), 5, 1, 2)
+    mean = sums[:, :-1] / (sums[:, -1:] + 1e-6)
+    return _grow(mean.contiguous() if x.is_contiguous() else mean, x)
+
+
+def _grow(x: Tensor, like: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, enabled=False):  # autocast would widen it to float32
+        return F.interpolate(x, like.shape[-2:], mode="bilinear")

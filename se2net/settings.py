@@ -1,0 +1,112 @@
+"""What a caller asks of the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from se2net.cutout.objects import Selection, box_in_shares, point_in_shares
+from se2net.errors import SE2NetError
+from se2net.image import Source, read_map
+from se2net.image.photo import Size
+from se2net.refine import BOTH, CRF, EDGE_GUIDED, FUSION
+from se2net.refine.crf import HOW_TO_INSTALL, CrfSettings, is_installed
+from se2net.refine.edge_guided import EdgeSettings
+
+DETAIL = "Detail"
+Numbers = Sequence[float] | str  # or text such as "10,20"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The steps after the network. They fit a photo at any size."""
+
+    crf: CrfSettings | None = None
+    edge_guided: EdgeSettings | None = None
+    detail: bool = True
+    selection: Selection = Selection()
+
+    @property
+    def step(self) -> str:
+        """The name of the map that these give, as the page and `se2net evaluate` both print it."""
+        name = CRF if self.crf else FUSION
+        if self.edge_guided:
+            name = BOTH if self.crf else EDGE_GUIDED
+        if self.detail:
+            name = DETAIL if name == FUSION else f"{name} + detail"
+        return f"{name} + edits" if self.is_edited else name
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether a person chose or painted after the network. A box comes before it."""
+        return replace(self.selection, box=None) != Selection()
+
+    def describe(self) -> str:
+        """Say in a line which steps run, and with what values."""
+
+        def values(step: CrfSettings | EdgeSettings | None) -> str:
+            if step is None:
+                return "off"
+            return ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in asdict(step).items())
+
+        detail = "on" if self.detail else "off"
+        return f"CRF: {values(self.crf)}. Edge-guided: {values(self.edge_guided)}. Detail: {detail}."
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A user's options, checked. Places are in pixels, so they become settings once a photo's size is known."""
+
+    toggles: Settings = Settings()
+    box: tuple[float, ...] | None = None
+    keep: tuple[tuple[float, ...], ...] = ()
+    drop: tuple[tuple[float, ...], ...] = ()
+    mask: np.ndarray | None = None  # (H, W) uint8: it replaces ours
+
+    @classmethod
+    def from_options(
+        cls,
+        crf: bool = False,
+        edge_guided: bool = False,
+        detail: bool = True,
+        box: Numbers | None = None,
+        keep: Sequence[Numbers] = (),
+        drop: Sequence[Numbers] = (),
+        largest: bool = False,
+        mask: Source | None = None,
+    ) -> "Request":
+        if crf and not is_installed():
+            raise SE2NetError(HOW_TO_INSTALL)
+        if mask is not None and (box is not None or len(keep) or len(drop) or largest):
+            raise SE2NetError("a mask is used as it is, so it cannot go with a box, keep, drop or largest")
+        paper = CrfSettings() if crf else None, EdgeSettings() if edge_guided else None
+        return cls(
+            Settings(*paper, detail, Selection(largest=largest)),
+            None if box is None else _numbers(box, "a box is X0,Y0,X1,Y1"),
+            tuple(_numbers(point, "each point to keep is X,Y") for point in keep),
+            tuple(_numbers(point, "each point to drop is X,Y") for point in drop),
+            None if mask is None else read_map(mask),
+        )
+
+    def settings(self, size: Size) -> Settings:
+        """Fit the request to a photo."""
+        if self.mask is not None and self.mask.shape[::-1] != size:
+            height, width = self.mask.shape
+            raise SE2NetError(f"the mask is {width}×{height}, but the photo is {size[0]}×{size[1]}")
+        selection = replace(
+            self.toggles.selection,
+            box=None if self.box is None else box_in_shares(self.box, size),
+            keep=tuple(point_in_shares(point, size) for point in self.keep),
+            drop=tuple(point_in_shares(point, size) for point in self.drop),
+        )
+        return replace(self.toggles, selection=selection)
+
+
+def _numbers(given: Numbers, form: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(float, given.split(",") if isinstance(given, str) else given))
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) != form.count(",") + 1:
+        raise SE2NetError(f"{form} in pixels, not {repr(given)[:60]}")
+    return numbers

@@ -1,0 +1,24 @@
+"""Work on several photos at once, in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+THREADS = min(os.cpu_count() or 1, 4)
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map`, a few items ahead. Unlike `Executor.map` it does not take in all the items at once."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(copy_context().run, work, item))  # ZeroGPU finds its visitor in the context
+            if len(running) >= THREADS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

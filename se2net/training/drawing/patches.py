@@ -1,0 +1,156 @@
+"""The detail stage's training patches: a close look at an outline, with the coarse map that it starts from."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import distance_transform_edt
+
+from se2net.training.drawing.hair import grow_hair
+from se2net.training.drawing.shapes import silhouette
+from se2net.training.drawing.textures import (
+    blur,
+    cast_shadow,
+    grain,
+    log_uniform,
+    noise,
+    over,
+    photo_texture,
+    photograph,
+    plain,
+    random_colour,
+)
+
+
+class Patch(NamedTuple):
+    rgb: np.ndarray  # (S, S, 3) uint8
+    coarse: np.ndarray  # (S, S) float32 logits
+    alpha: np.ndarray  # (S, S) float32
+    weight: np.ndarray  # (S, S) float32: 0 where `alpha` cannot be trusted
+
+
+def drawn_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.ndarray], coarseness: float) -> Patch:
+    """A drawn silhouette, filled from the first of three photos and laid on the second."""
+    hairy = rng.random() < 0.42
+    body = silhouette(rng, side, mask, parts=not hairy and rng.random() < 0.7)
+    front, back = _surface(rng, side, photos[0]), _background(rng, side, photos[1])
+    if hairy or rng.random() < 0.3:  # hair is of one colour, more or less
+        front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
+    if rng.random() < 0.25:  # camouflage
+        front = front + rng.uniform(0.4, 0.9) * (back.mean((0, 1)) - front.mean((0, 1)))
+    if rng.random() < 0.45:
+        other = silhouette(rng, side, mask, parts=rng.random() < 0.5)
+        if rng.random() < 0.5:  # clutter behind the object
+            back = over(_surface(rng, side, photos[2]), back, blur(other, log_uniform(rng, 0.4, 3)))
+        else:  # a marking on it, which may have the background's own colour
+            paint = back.mean((0, 1)) if rng.random() < 0.4 else _surface(rng, side, photos[2])
+            front = over(paint, front, other * (_depth(body) - rng.uniform(1, 8)).clip(0, 1))
+    return _compose(rng, body, front, back, hairy, coarseness)
+
+
+def recomposed_patch(rng: Generator, rgb: np.ndarray, mask: np.ndarray, other: np.ndarray, coarseness: float) -> Patch:
+    """A real object with an exact outline: on its own background with hair drawn over it, or on another photo."""
+    photo, side = rgb / np.float32(255), len(rgb)
+    own_background = rng.random() < 0.4
+    smooth = blur(mask / np.float32(255), 1.3)
+    # Labels are a pixel or two off, so the new outline keeps clear of the old one, on whichever side is safe.
+    body = ((smooth - (0.2 if own_background else 0.72)) * 4 + 0.5).clip(0, 1)
+    core = smooth > 0.97
+    front = photo[tuple(distance_transform_edt(~core, return_indices=True)[1])] if core.any() else photo
+    front = over(front, blur(front, 1.5), blur(core.astype(np.float32), 1))
+    back = photo if own_background else _background(rng, side, other)
+    return _compose(rng, body, front, back, own_background or rng.random() < 0.45, coarseness)
+
+
+def real_patch(rgb: np.ndarray, coarse: np.ndarray, mask: np.ndarray) -> Patch:
+    """A photo as it is. Its label counts only where it can be right.
+
+    A hand-drawn mask is a pixel or two off and draws a smooth line round fur, and a network that learns from
+    that line smooths fur too. Nor can a close look mend a wrong object.
+    """
+    truth = (mask > 128).astype(np.uint8)
+    ignored = cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, _disc(2)) | _contradicted(rgb, truth)
+    for sure, radius in ((2, 9), (5, 4)):
+        wrong = ((truth != (coarse > 0)) & (np.abs(coarse) > sure)).astype(np.uint8)
+        ignored |= cv2.dilate(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, _disc(radius)), _disc(radius - 1))
+    return Patch(rgb, coarse, truth.astype(np.float32), 1 - ignored.astype(np.float32))
+
+
+def _contradicted(rgb: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Pixels near the outline whose colour is much nearer to the other side's than to that of their own."""
+    photo, distances = rgb.astype(np.float32), []
+    for side in (truth, 1 - truth):
+        weight = cv2.erode(side, _disc(2)).astype(np.float32)
+        mean = cv2.blur(photo * weight[..., None], (25, 25)) / (cv2.blur(weight, (25, 25))[..., None] + 1e-4)
+        distances.append(np.linalg.norm(photo - mean, axis=2))
+    own, other = np.where(truth, distances[0], distances[1]), np.where(truth, distances[1], distances[0])
+    return (own > 1.3 * other) & cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, _disc(6))
+
+
+def _compose(
+    rng: Generator, body: np.ndarray, front: np.ndarray, back: np.ndarray, hairy: bool, coarseness: float
+) -> Patch:
+    alpha, shade = grow_hair(rng, body) if hairy else (body, np.ones_like(body))
+    if rng.random() < 0.5:  # a lit or dark rim
+        strength = rng.normal(0.1 * hairy, 0.25) + 0.2 * noise(rng, body.shape, 4)
+        shade = shade * (1 + np.exp(-_depth(body) / log_uniform(rng, 1, 10)) * strength)
+    front = front * shade[..., None] + (shade[..., None] - 1) * rng.uniform(0, 0.15)
+    if rng.random() < 0.3:
+        back = cast_shadow(rng, back, alpha, darkest=0.85)
+
+    focus = log_uniform(rng, 0.25, 0.8)
+    if rng.random() < (0.3 if hairy else 0.15):  # partly out of focus
+        share, defocus = (noise(rng, body.shape, 2) + 0.7).clip(0, 1), log_uniform(rng, 1, 4)
+        alpha = alpha + share * (blur(alpha, defocus) - alpha)
+        front = over(blur(front, defocus), front, share)
+    alpha, front, back = blur(alpha, focus).clip(0, 1), blur(front, focus).clip(0, 1), back.clip(0, 1)
+    # A camera mixes light, and an editor mixes encoded values.
+    picture = np.sqrt(over(front**2, back**2, alpha).clip(0)) if rng.random() < 0.35 else over(front, back, alpha)
+    coarse = _imitate_coarse(rng, alpha, coarseness, hairy)
+    return Patch(photograph(rng, picture, clean=0.1), coarse, alpha, np.ones_like(alpha))
+
+
+def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy: bool) -> np.ndarray:
+    """The logits of a network that sees `coarseness` times less: blurred, shifted, and with gaps filled."""
+    shape = (int(len(alpha) / coarseness),) * 2
+    small = cv2.resize(alpha, shape, interpolation=cv2.INTER_AREA)
+    if hairy:  # it draws one confident line round fur, inside the tips or outside them
+        small = ((blur(small, rng.uniform(0.7, 2)) - log_uniform(rng, 0.12, 0.65)) * 5 + 0.5).clip(0, 1)
+    rough = rng.random() < 0.1  # as a brush stroke is
+    shift = rng.uniform(1.2, 2.5) if rough else log_uniform(rng, 0.1, 1.2)
+    rows, columns = np.indices(shape, np.float32)
+    moved = [axis + shift * noise(rng, shape, max(shape[0] // (16 if rough else 8), 2)) for axis in (columns, rows)]
+    small = cv2.remap(small, moved[0], moved[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    doubt = (noise(rng, shape, 3) * 0.5 + rng.uniform(-0.3, 0.7) + rough).clip(0, 1)
+    wide = blur(small, rng.uniform(2, 5))
+    value = blur(small, rng.uniform(0.5, 1.6)) * (1 - doubt) + wide * doubt
+    if rng.random() < 0.55:
+        closed = blur(cv2.morphologyEx((small * 2.5).clip(0, 1), cv2.MORPH_CLOSE, _disc(int(rng.integers(1, 11)))), 1.5)
+        value = np.maximum(value, closed * (rng.uniform(0.3, 0.72) + 0.12 * noise(rng, shape, 4)).clip(0, 0.85))
+    value += noise(rng, shape, max(shape[0] // 6, 2)) * rng.uniform(0, 0.16) * np.sqrt((4 * wide * (1 - wide)).clip(0))
+    logits = (value - rng.uniform(0.38, 0.56)) * rng.uniform(11, 22)
+    return cv2.resize(logits.clip(-10, 10), alpha.shape)
+
+
+def _surface(rng: Generator, side: int, photo: np.ndarray) -> np.ndarray:
+    shape = side, side
+    surface = plain(rng, shape, random_colour(rng, 0.5)) if rng.random() < 0.2 else photo_texture(rng, shape, photo)
+    return surface * grain(rng, shape) if rng.random() < 0.2 else surface
+
+
+def _background(rng: Generator, side: int, photo: np.ndarray) -> np.ndarray:
+    back = _surface(rng, side, photo)
+    if rng.random() < 0.15:  # grass or leaves
+        back = back.mean(2, keepdims=True) * rng.uniform([0.6, 1, 0.2], [1.1, 1.3, 0.7]).astype(np.float32)
+    return blur(back, log_uniform(rng, 1.5, 7)) if rng.random() < 0.3 else back
+
+
+def _depth(alpha: np.ndarray) -> np.ndarray:
+    """Each pixel's distance inside the outline."""
+    return cv2.distanceTransform((alpha > 0.4).astype(np.uint8), cv2.DIST_L2, 3).clip(max=64)
+
+
+def _disc(radius: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))

@@ -1,0 +1,74 @@
+import cv2
+import numpy as np
+import pytest
+from helpers import COFFEE, disc, iou, pixels
+from PIL import Image
+
+from se2net.cutout.detail import LEVELS, DetailStage, to_alpha
+from se2net.cutout.tiles import CELL, CORE, one_tile, run_tiles, small_tiles
+from se2net.image import WHOLE, Photo
+
+
+def coarse_of(truth, size):
+    return (
+        cv2.GaussianBlur(cv2.resize(truth.astype(np.float32), size, interpolation=cv2.INTER_AREA), (0, 0), 2) - 0.5
+    ) * 16
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 200), (60, 80)])
+def test_tiles_cover_all_doubt(shape):
+    doubt = np.random.default_rng(0).random(shape) < 0.02
+    doubt[-1, -1] = True
+    for x, y in small_tiles((640, 480), doubt).corners // CELL:
+        doubt[y : y + CORE, x : x + CORE] = False
+    assert not doubt.any()
+
+
+@pytest.mark.parametrize("cover", [one_tile, small_tiles])
+def test_tiles_leave_no_seams(cover):
+    logits = np.random.default_rng(0).normal(size=(300, 500)).astype(np.float32)
+    tiles = cover((500, 300), np.ones((38, 63), bool))
+    refined = run_tiles(lambda rgb, coarse: coarse + 1, np.zeros((300, 500, 3), np.uint8), logits, tiles)
+    np.testing.assert_allclose(refined, logits + 1, atol=1e-5)
+
+
+def test_work_is_bounded_when_everything_is_in_doubt():
+    counts = []
+    stage = DetailStage(lambda rgb, coarse: counts.append(coarse.size) or coarse)
+    stage(Photo(np.zeros((4000, 6000, 3), np.uint8)), np.full((267, 400), 0.1, np.float32))
+    assert 0 < sum(counts) <= 1.35 * sum(level.work for level in LEVELS)
+
+
+def test_it_finds_fur_that_the_coarse_map_lacks(predictor):
+    y, x = np.mgrid[:900, :1200]
+    truth = np.hypot(x - 600, y - 450) < 300 + 8 * np.sin(110 * np.arctan2(y - 450, x - 600))
+    photo = Photo(np.where(truth[..., None], (210, 150, 60), (20, 90, 40)).astype(np.uint8))
+    coarse = coarse_of(truth, (400, 300))
+    logits, passes = predictor.detail(photo, coarse)
+    fine, enlarged = (to_alpha(values, photo.size) / 255 for values in (logits, coarse))
+    assert np.abs(fine - truth).sum() < 0.3 * np.abs(enlarged - truth).sum()
+    assert (fine[disc(photo.size, (600, 450), 270)] == 1).all() and not fine[~disc(photo.size, (600, 450), 330)].any()
+    assert len(passes[-1].corners) * (CORE * CELL) ** 2 < 0.5 * truth.size
+
+
+def test_a_speck_that_touches_no_object_goes():
+    coarse = coarse_of(disc((400, 300), (100, 150), 60), (400, 300))
+    coarse[100:110, 300:310] = -0.5
+    logits, _ = DetailStage(lambda rgb, coarse: coarse + 2)(Photo(np.zeros((300, 400, 3), np.uint8)), coarse)
+    alpha = to_alpha(logits, (400, 300))
+    assert not alpha[:, 250:].any() and alpha[150, 100] == 255
+
+
+def test_a_small_object_on_a_panorama_gets_a_closer_look_and_is_opaque(predictor, coffee):
+    canvas = Image.new("RGB", (4000, 400), "#a8b0a0")
+    canvas.paste(coffee.cutout(), (1500, 0), coffee.cutout())
+    result = predictor.predict(canvas)
+    assert result.window != WHOLE and iou(result.mask[:, 1500:2100] > 0.5, coffee.mask > 0.5) > 0.95
+    inside = cv2.erode((coffee.alpha == 255).astype(np.uint8), np.ones((25, 25))) > 0
+    assert (result.alpha[:, 1500:2100][inside] == 255).all() and not result.alpha[:, 2200:].any()
+
+
+def test_the_alpha_step_can_be_swapped(predictor, monkeypatch):
+    monkeypatch.setattr(predictor, "detail", lambda photo, coarse: (-coarse, []))
+    mask = predictor.predict(pixels(COFFEE)).mask
+    assert mask[0, 0] == 1 and mask[150, 290] == 0

@@ -1,0 +1,78 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from helpers import COFFEE, pixels, tiny
+from torch import nn
+
+import se2net
+from se2net.hub import DETAIL, locate, shipped
+from se2net.image import read_photo
+from se2net.model import checkpoint
+from se2net.runtime import optimise, runner
+from se2net.runtime.optimise import Int8Linear, optimise_for_inference
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("changes", [{"context_blocks": 1}, {"backbone": "resnet50"}, {"backbone": "resnet18"}])
+def test_optimising_keeps_a_cnn_s_maps(changes):
+    network, x = tiny(**changes), torch.rand(4, 3, 64, 64)
+    with torch.no_grad():
+        for module in network.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.weight.uniform_(0.5, 1)
+                module.momentum = 1
+        network.train()(x)  # so that batch norm has statistics to fold
+        plain, quick = network.eval()(x), optimise_for_inference(network, CPU)(x)
+    torch.testing.assert_close(quick, plain, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_optimising_keeps_a_shipped_model_s_mask(name):
+    predictor = se2net.load(name, "cpu")
+    square = predictor.preprocess(read_photo(COFFEE))
+    with torch.no_grad():
+        plain = checkpoint.load(locate(name))(torch.tensor(square).permute(2, 0, 1)[None] / 255)["region"][0]
+    quick = torch.tensor(predictor.forward([square])[0].logits["region"])
+    assert (plain.sigmoid() - quick.sigmoid()).abs().mean() < 0.002
+
+
+def test_int8_products_keep_the_mask_whatever_this_cpu_has(monkeypatch):
+    x = torch.tensor(read_photo(COFFEE).resized((112, 112)).rgb).permute(2, 0, 1)[None] / 255
+    maps = []
+    for has_vnni in (False, True):
+        monkeypatch.setattr(optimise, "cpu_has", lambda *_, answer=has_vnni: answer)
+        network = optimise_for_inference(checkpoint.load(locate("dinov2")), CPU)
+        assert sum(isinstance(module, Int8Linear) for module in network.modules()) == 48 * has_vnni
+        maps.append(network(x)["region"].sigmoid())
+    assert 0 < (maps[0] - maps[1]).abs().mean() < 0.005
+
+
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.004)])
+def test_optimising_keeps_the_detail_stage_s_alpha(monkeypatch, coffee, bfloat16, tolerance):
+    monkeypatch.setattr(runner, "cpu_has", lambda *_: bfloat16)
+    window = np.s_[40:168, 100:228]
+    tile, coarse = pixels(COFFEE)[window][None].copy(), coffee.stage_regions[0][window][None] * 12 - 6
+    quick = runner.CpuRunner(CPU).load_detail(checkpoint.load_detail(DETAIL))(tile, coarse)
+    with torch.no_grad():
+        plain = checkpoint.load_detail(DETAIL)(torch.tensor(tile).permute(0, 3, 1, 2) / 255, torch.tensor(coarse)[None])
+    assert (plain[0].sigmoid() - torch.tensor(quick).sigmoid()).abs().mean() < tolerance
+
+
+def test_an_accelerator_runs_one_thread_at_a_time():
+    network, inside, most = tiny(), [], []
+
+    def enter(*_):
+        inside.append(1)
+        time.sleep(0.02)
+        most.append(len(inside))
+        inside.pop()
+
+    network.register_forward_pre_hook(enter)
+    forward = runner.AcceleratorRunner(CPU).load_model(network)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(forward, np.zeros((8, 1, 64, 64, 3), np.uint8)))
+    assert most == [1] * 8

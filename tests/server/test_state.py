@@ -1,0 +1,36 @@
+from dataclasses import fields, replace
+
+import pytest
+from helpers import CAT
+
+from se2net import SE2NetError
+from se2net.server.choices import Choices
+from se2net.server.state import AppState
+from se2net.server.storage import Storage
+
+
+@pytest.fixture
+def choices(tmp_path):
+    (path := tmp_path / "cat.jpg").write_bytes(CAT.read_bytes())
+    values = {field.name: 1 if field.type in (int, float) else None for field in fields(Choices)}
+    return Choices(**values | {"photo": str(path), "model": "used", "box": 5, "edge_threshold": 0.5})
+
+
+def test_toggles_do_not_run_the_network_and_expiry_forgets_the_photo(predictor, choices, tmp_path, monkeypatch):
+    runs, forward = [], predictor.forward
+    monkeypatch.setattr(predictor, "forward", lambda inputs: runs.append(1) or forward(inputs))
+    loaders = {"used": lambda: predictor, "never chosen": lambda: pytest.fail("loaded")}
+    state = AppState(loaders, Storage(tmp_path, max_seconds=-1))
+    for toggle in ("detail", "crf", "edge_guided", "largest"):
+        assert state.result(replace(choices, **{toggle: True})).mask.any()
+    assert len(runs) == 1
+    state.sweep()
+    (tmp_path / "cat.jpg").write_bytes(CAT.read_bytes())
+    state.result(choices)
+    assert len(runs) == 2
+
+
+@pytest.mark.parametrize("edits", ["{", "[]", '{"photo": "PHOTO", "actions": [{"tool": "box", "points": []}]}'])
+def test_damaged_edits_are_an_error(choices, edits):
+    with pytest.raises(SE2NetError, match="cannot be read"):
+        replace(choices, edits=edits.replace("PHOTO", choices.photo)).selection()
