@@ -1,11 +1,12 @@
 """The `se2net` command. Each command imports what it needs, so that `--help` answers at once."""
 
+import gc
 import os
 import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -15,6 +16,9 @@ from se2net.console import tell, track
 from se2net.errors import SE2NetError, require
 from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate
 from se2net.training.cli import train
+
+if TYPE_CHECKING:
+    from se2net.predictor import Predictor
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -84,13 +88,26 @@ def predict(
         out,
         request,
         Output(output, kind, style, quality),
-        lambda: se2net.load(model, device, detail_model),
+        lambda: _load_once(model, device, detail_model),
         options=repr([se2net.__version__, options]),
         other_inputs=[path for path in files if path and path.is_file()],
         recursive=recursive,
         overwrite=overwrite,
     )
     raise typer.Exit(1 if failures else 0)
+
+
+def _load_once(model: str, device: str | None, detail_model: str | None) -> "Predictor":
+    """Load a model for the life of the process.
+
+    Importing torch makes a great many objects, which the collector would scan again and again, and once more at exit.
+    """
+    gc.disable()
+    try:
+        return se2net.load(model, device, detail_model)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @cli.command()

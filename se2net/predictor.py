@@ -144,7 +144,7 @@ class Predictor:
         refinement = _refine(photo, prediction, settings)
         window, region, passes = prediction.window, refinement.region, list[Pass]()
         if mask is not None:
-            alpha = mask
+            alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
         else:
             if settings.detail and self.detail:
                 closer = closer or self.look_closer(photo, prediction)

@@ -21,7 +21,7 @@ def schedule(**_):
         import gradio
 
         raise gradio.Error("over quota")
-    time.sleep(float(os.getenv("GPU_WAIT", 0)))
+    time.sleep(10 * os.path.exists(os.environ["WAIT_WHILE_THIS_EXISTS"]))
     return SimpleNamespace(allowToken="token", nvidiaIndex=0, nvidiaUUID="none", idle=False)
 
 

@@ -25,9 +25,9 @@ class Level:
 
 
 # The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires.
-LEVELS = (Level(one_tile, 600_000, 400_000, 4.0, 2), Level(small_tiles, 3_000_000, 1_000_000, 2.5, 0))
+LEVELS = (Level(one_tile, 400_000, 260_000, 6.0, 2), Level(small_tiles, 3_000_000, 800_000, 2.0, 0))
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
-COARSE_GAIN = 1.5  # the networks are under-confident
+COARSE_GAIN = 3.0  # the networks are under-confident; less lets the detail stage cut holes in objects
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 MAX_LOGIT = 8
 CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1

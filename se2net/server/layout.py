@@ -165,17 +165,15 @@ def _inspector(parts: Parts, models: list[str], stages: int) -> None:
 
 def _refinement(parts: Parts) -> None:
     controls = parts.controls
-    with gr.Column(elem_classes="se-step"):
-        _panel(parts, "crf")
-        with gr.Row(elem_classes="se-sliders"):
-            controls |= {name: _slider(*slider, getattr(CrfSettings, name)) for name, slider in CRF_SLIDERS.items()}
-            controls["iterations"] = gr.Radio([1, 2, 5, 10], value=1, label="CRF iterations", min_width=260)
-    with gr.Column(elem_classes="se-step"):
-        _panel(parts, "voting", "")
-        with gr.Row(elem_classes="se-sliders"):
-            sides = [3, 5, 7, 11, 21]
-            controls["box"] = gr.Radio(sides, value=EdgeSettings.box, label="Box size", min_width=260, elem_id="box")
-            controls["edge_threshold"] = _slider("Edge threshold", 0.05, 0.95, 0.05, EdgeSettings.threshold)
+    _panel(parts, "crf")
+    with gr.Row(elem_classes="se-sliders"):
+        controls |= {name: _slider(*slider, getattr(CrfSettings, name)) for name, slider in CRF_SLIDERS.items()}
+        controls["iterations"] = gr.Radio([1, 2, 5, 10], value=1, label="CRF iterations", min_width=260)
+    _panel(parts, "voting", "")
+    with gr.Row(elem_classes="se-sliders"):
+        sides = [3, 5, 7, 11, 21]
+        controls["box"] = gr.Radio(sides, value=EdgeSettings.box, label="Box size", min_width=260, elem_id="box")
+        controls["edge_threshold"] = _slider("Edge threshold", 0.05, 0.95, 0.05, EdgeSettings.threshold)
     parts.others["reset"] = gr.Button("Reset these settings", size="md")
 
 

@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from email import message_from_bytes
 from zipfile import ZipFile
 
@@ -28,6 +30,15 @@ def masks_the_cup(server, coffee, folder):
     mask = pixels(client.predict(handle_file(COFFEE), api_name="/predict")[0])
     client.close()
     return iou(mask > 127, coffee.mask > 0.5) > 0.99
+
+
+def show(server, photo):
+    """All that the page is sent when it shows a photo."""
+    with httpx.Client(base_url=server.url, timeout=120) as client:
+        event = max(client.get("/config").json()["dependencies"], key=lambda event: len(event["targets"]))
+        session = {"session_hash": os.urandom(8).hex()}
+        client.post("/gradio_api/queue/join", json={"data": [{"path": str(photo)}], "fn_index": event["id"], **session})
+        return client.get("/gradio_api/queue/data", params=session).text
 
 
 @pytest.fixture(scope="module")
@@ -94,12 +105,20 @@ def test_zerogpu(space, coffee, tmp_path, device):
         "ZEROGPU_OFFLOAD_DIR": str(tmp_path / "offload"),
         "ZEROGPU_MMAP_AUTOPRUNE_PATTERN": str(tmp_path / "nothing"),
         "REFUSE_WHILE_THIS_EXISTS": str(tmp_path / "refuse"),
+        "WAIT_WHILE_THIS_EXISTS": str(tmp_path / "wait"),
         "OMP_NUM_THREADS": "1",  # OpenMP's threads do not survive a fork
     }
     with served(tmp_path, "zerogpu.py", *["--device", "cpu"] * (device == "cpu"), cwd=space, env=env) as server:
         assert "reported to the scheduler" in server.log.read_text()
         if device == "cpu":
             assert masks_the_cup(server, coffee, tmp_path) and "forked: True" in server.log.read_text()
+            show(server, space / "examples/cat.jpg")
+            (tmp_path / "wait").touch()
+            with ThreadPoolExecutor() as pool:
+                waiting = pool.submit(show, server, space / "examples/coffee.jpg")
+                time.sleep(1)
+                assert "451×300" in show(server, space / "examples/cat.jpg") and not waiting.done()
+            assert int(re.search(r"took (\d+) ms", waiting.result())[1]) < 9000
         else:
             assert int(re.search(r"moved to CUDA: (\d+)", server.log.read_text())[1]) > 80e6
         (tmp_path / "refuse").touch()  # the CPU takes over

@@ -310,7 +310,7 @@ def test_an_old_photo_s_maps_never_show_beside_a_new_one(page):
         };
         look();
     }""")
-    for index in (1, 4, 2):
+    for index in (2, 5, 3):
         page.locator("#examples button").nth(index).click()
         page.wait_for_timeout(150)
     expect(page.locator("#result")).to_contain_text("451×300")

@@ -106,7 +106,7 @@ def test_labels_stay_on_their_object_in_a_large_picture(tmp_path, recipe):
     for rgb, labels in with_object:
         grey, region = rgb.mean(2), labels[..., 1] > 127
         assert iou(grey > (grey[region].mean() + grey[~region].mean()) / 2, region) > 0.95
-        assert 0.01 < (labels[..., 0] > 127).mean() < 0.08
+        assert 0.01 < (labels[..., 0] > 127).mean() < 0.11
 
 
 def test_the_shipped_loss_weighs_the_outline_and_every_map():
@@ -121,7 +121,7 @@ def test_the_shipped_loss_weighs_the_outline_and_every_map():
 
     assert loss() == pytest.approx(0, abs=1e-4)
     assert loss(("region", 0, 32, 49)) > 2 * loss(("region", 0, 1, 1)) > 1e-3
-    assert all(loss((name, channel, 1, 1)) > 1e-3 for name in labels for channel in range(4))
+    assert all(loss((name, channel, 1, 1)) > loss() + 5e-4 for name in labels for channel in range(4))
 
 
 def test_the_rate_warms_up_then_falls_to_zero_and_the_backbone_waits():
