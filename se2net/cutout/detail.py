@@ -25,10 +25,11 @@ class Level:
 
 
 # The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires.
-LEVELS = (Level(one_tile, 400_000, 260_000, 6.0, 2), Level(small_tiles, 3_000_000, 800_000, 2.0, 0))
+LEVELS = (Level(one_tile, 450_000, 280_000, 5.0, 2), Level(small_tiles, 3_000_000, 700_000, 2.0, 0))
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
-COARSE_GAIN = 3.0  # the networks are under-confident; less lets the detail stage cut holes in objects
+OBJECT_GAIN = 1.6  # the networks are under-confident inside objects. Outside, their faint hints are thin parts
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
+FREE_DEPTH = 10  # pixels into a sure object that a pass may clear, to find the background between hairs
 MAX_LOGIT = 8
 CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
 
@@ -38,15 +39,17 @@ class DetailStage:
     forward: DetailForward
 
     def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
-        logits, passes = coarse * COARSE_GAIN, list[Pass]()
+        logits, passes = np.maximum(coarse, coarse * OBJECT_GAIN), list[Pass]()
         for level in LEVELS:
             step = _plan(photo.size, logits, level)
             if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
                 break
             alpha = None if photo.alpha is None else shrink(photo.alpha, step.size)
             rgb = replace(photo, rgb=shrink(photo.rgb, step.size), alpha=alpha).to_srgb()
-            logits = run_tiles(self.forward, rgb, cv2.resize(logits, step.size), step)
-            logits = _without_specks(logits.clip(-MAX_LOGIT, MAX_LOGIT), coarse)
+            logits = cv2.resize(logits, step.size)
+            floor = _floor(logits > level.sure)
+            logits = np.maximum(run_tiles(self.forward, rgb, logits, step), floor).clip(max=MAX_LOGIT)
+            logits = _without_specks(logits, coarse)
             passes.append(step)
         return logits, passes
 
@@ -76,6 +79,12 @@ def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
         if work <= level.work:
             return tiles
         scale *= min(math.sqrt(level.work / work), 0.95)
+
+
+def _floor(sure: np.ndarray) -> np.ndarray:
+    """The least logit that a pass may leave. Deep in an object it sees no background, and would guess."""
+    depth = cv2.distanceTransform(sure.view(np.uint8), cv2.DIST_L2, 3)
+    return (depth - FREE_DEPTH - MAX_LOGIT).clip(-MAX_LOGIT, MAX_LOGIT)
 
 
 def _without_specks(logits: np.ndarray, coarse: np.ndarray) -> np.ndarray:

@@ -51,6 +51,12 @@ def test_it_finds_fur_that_the_coarse_map_lacks(predictor):
     assert len(passes[-1].corners) * (CORE * CELL) ** 2 < 0.5 * truth.size
 
 
+def test_no_pass_can_cut_a_hole_deep_in_a_sure_object():
+    coarse = coarse_of(disc((400, 300), (200, 150), 100), (400, 300))
+    logits, _ = DetailStage(lambda rgb, coarse: coarse * 0 - 20)(Photo(np.zeros((300, 400, 3), np.uint8)), coarse)
+    assert (to_alpha(logits, (400, 300))[disc((400, 300), (200, 150), 65)] == 255).all()
+
+
 def test_a_speck_that_touches_no_object_goes():
     coarse = coarse_of(disc((400, 300), (100, 150), 60), (400, 300))
     coarse[100:110, 300:310] = -0.5
