@@ -27,7 +27,6 @@ class Level:
 # The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires.
 LEVELS = (Level(one_tile, 450_000, 280_000, 5.0, 2), Level(small_tiles, 3_000_000, 700_000, 2.0, 0))
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
-OBJECT_GAIN = 1.6  # the networks are under-confident inside objects. Outside, their faint hints are thin parts
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 FREE_DEPTH = 10  # pixels into a sure object that a pass may clear, to find the background between hairs
 MAX_LOGIT = 8
@@ -39,7 +38,7 @@ class DetailStage:
     forward: DetailForward
 
     def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
-        logits, passes = np.maximum(coarse, coarse * OBJECT_GAIN), list[Pass]()
+        logits, passes = _sharpened(coarse, photo.size[0] / coarse.shape[1]), list[Pass]()
         for level in LEVELS:
             step = _plan(photo.size, logits, level)
             if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
@@ -65,6 +64,17 @@ def to_alpha(logits: np.ndarray, size: Size) -> np.ndarray:
     alpha = 1 / (1 + np.exp(-np.linspace(-MAX_LOGIT, MAX_LOGIT, 256)))
     table = to_uint8(((alpha - CLEAR) / (1 - 2 * CLEAR)).clip(0, 1))
     return cv2.LUT(cv2.resize(levels, size, interpolation=cv2.INTER_CUBIC), table)
+
+
+def _sharpened(coarse: np.ndarray, zoom: float) -> np.ndarray:
+    """Scale up under-confident logits, for a photo that is `zoom` times as wide as they are.
+
+    In a small photo the network saw every pixel, so a faint hint is only doubt, and is pushed away. In a large one it
+    may be a chain or a spoke that was too thin to see, so it is left for the detail stage to look at.
+    """
+    outside = float(np.interp(zoom, [1.25, 2.5], [3.0, 1.0]))
+    inside = max(outside, 1.6)
+    return np.where(coarse > 0, coarse * inside, coarse * outside)
 
 
 def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:

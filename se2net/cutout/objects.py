@@ -62,7 +62,7 @@ def connected_to(area: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     count, labels = cv2.connectedComponents(area.view(np.uint8))
     seeded = np.zeros(count, bool)
     seeded[labels[seeds & area].astype(int)] = True
-    return seeded[labels]
+    return np.take(seeded, labels.astype(np.int32, copy=False))
 
 
 def choose(region: np.ndarray, window: Window, selection: Selection) -> np.ndarray:

@@ -81,13 +81,13 @@ class Photo:
         return replace(self, rgb=self.rgb[part], alpha=None if self.alpha is None else self.alpha[part])
 
     def to_srgb(self, backdrop: int | None = None) -> np.ndarray:
-        """(H, W, 3) sRGB, with a grey level behind what is transparent: white, or dark grey behind a pale object."""
+        """(H, W, 3) sRGB, with a grey level behind what is transparent: white, or mid-grey behind a pale object."""
         rgb = colour.convert(Image.fromarray(self.rgb), self.profile, None) if self.profile else self.rgb
         if self.alpha is None:
             return rgb
         if backdrop is None:
             backdrop = (
-                64 if min(cv2.mean(rgb, cv2.inRange(self.alpha, np.array(128), np.array(255)))[:3]) > 160 else 255
+                120 if min(cv2.mean(rgb, cv2.inRange(self.alpha, np.array(128), np.array(255)))[:3]) > 160 else 255
             )
         canvas = Image.new("RGB", self.size, (backdrop,) * 3)
         canvas.paste(Image.fromarray(rgb), mask=Image.fromarray(self.alpha))

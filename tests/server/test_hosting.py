@@ -75,7 +75,9 @@ def test_the_wheel_predicts_and_serves_with_its_own_weights_and_examples(install
 def test_requirements_txt_is_the_wheel_s_list_with_the_crf(installed):
     declared = message_from_bytes(next(installed.glob("*.dist-info/METADATA")).read_bytes()).get_all("Requires-Dist")
     needed = [Requirement(line) for line in declared if "extra" not in line or "'crf'" in line]
-    assert {(r.name, r.specifier) for r in requirements()} == {(r.name, r.specifier) for r in needed}
+    assert {(r.name.replace("_", "-"), r.specifier) for r in requirements()} == {
+        (r.name.replace("_", "-"), r.specifier) for r in needed
+    }
     for listed in (requirements(), needed):
         (crf,) = (r.marker for r in listed if r.name == "pydensecrf2")
         assert [crf.evaluate({"python_version": v, "extra": "crf"}) for v in ("3.12", "3.13")] == [True, False]
