@@ -269,12 +269,12 @@ def test_against_the_truth(page, coffee, tmp_path):
 
 def test_a_region_only_model_with_two_stages_beside_another(page):
     held = []
-    page.route("**/queue/join*", lambda route: held.append(route))
+    page.route("**/queue/join*", lambda route: held.append(route), times=1)
     page.locator("#model").get_by_label("tiny.safetensors").check()
     expect(page.locator("#stages img:visible")).to_have_count(0)  # the old model's maps go before the new ones come
     while not held:
         page.wait_for_timeout(50)
-    page.unroute("**/queue/join*")
+    held[0].continue_()
     expect(page.locator("#stages img")).to_have_count(3)
     tab(page, "What changed")
     expect(page.locator("#changes")).to_contain_text("From Stage 1 to Fusion")
