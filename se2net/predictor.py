@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from se2net.cutout import objects
-from se2net.cutout.detail import AlphaStep, to_alpha, to_logits
+from se2net.cutout.detail import AlphaStep, to_alpha
 from se2net.cutout.tiles import Pass
 from se2net.errors import SE2NetError
 from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
+from se2net.image.maps import sigmoid, to_logits
 from se2net.image.read import name_of
 from se2net.model import SE2Net
 from se2net.refine import FUSION, Refinement, refine, working_size
@@ -200,4 +201,4 @@ def _choose(
         return window, region
     wider = objects.reaching(window, selection.strokes, photo.size)
     region = window.inside(wider).paste(region, working_size(photo.cropped(wider).size))
-    return wider, 1 / (1 + cv2.exp(-objects.paint(to_logits(region), wider, selection.strokes)))
+    return wider, sigmoid(objects.paint(to_logits(region), wider, selection.strokes))

@@ -17,6 +17,7 @@ from se2net.cutout.tiles import Pass
 from se2net.figures.sheet import labelled_figure, on_checkerboard
 from se2net.files import atomic_write
 from se2net.image import WHOLE, Photo, Window, encode, format_of, to_image
+from se2net.image.maps import sigmoid
 from se2net.image.photo import Size, shrink
 from se2net.refine import FUSION, Refinement, working_size
 from se2net.settings import Settings
@@ -41,7 +42,7 @@ class Prediction:
     def map(self, branch: str, step: str, size: Size) -> np.ndarray:
         """One map of the window in 0..1, at a width and height."""
         channel = 0 if step == FUSION else self.steps.index(step) + 1
-        return 1 / (1 + np.exp(-cv2.resize(self.logits[branch][channel], size).clip(-30, 30)))
+        return sigmoid(cv2.resize(self.logits[branch][channel], size))
 
     def maps(self, branch: str, size: Size) -> dict[str, np.ndarray]:
         """Every step's map, by name. Empty for a branch that the model lacks."""

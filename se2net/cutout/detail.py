@@ -9,6 +9,7 @@ import numpy as np
 
 from se2net.cutout.objects import connected_to
 from se2net.cutout.tiles import CELL, DetailForward, Pass, one_tile, run_tiles, small_tiles
+from se2net.image.maps import sigmoid
 from se2net.image.photo import Photo, Size, scaled, shrink, to_uint8
 
 # The step that the predictor is given: a photo and its coarse logits, to finer logits and the passes that made them.
@@ -53,15 +54,10 @@ class DetailStage:
         return logits, passes
 
 
-def to_logits(region: np.ndarray) -> np.ndarray:
-    region = region.clip(1e-4, 1 - 1e-4)
-    return np.log(region / (1 - region))
-
-
 def to_alpha(logits: np.ndarray, size: Size) -> np.ndarray:
     """Enlarge logits to uint8 alpha. An outline stays crisp, which it would not if alpha itself were enlarged."""
     levels = cv2.convertScaleAbs(logits.clip(-MAX_LOGIT, MAX_LOGIT), alpha=127.5 / MAX_LOGIT, beta=127.5)
-    alpha = 1 / (1 + np.exp(-np.linspace(-MAX_LOGIT, MAX_LOGIT, 256)))
+    alpha = sigmoid(np.linspace(-MAX_LOGIT, MAX_LOGIT, 256))
     table = to_uint8(((alpha - CLEAR) / (1 - 2 * CLEAR)).clip(0, 1))
     return cv2.LUT(cv2.resize(levels, size, interpolation=cv2.INTER_CUBIC), table)
 

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from se2net.image.maps import disc
+
 BAND, TOLERANCE = 0.02, 0.002  # shares of the longer side
 
 
@@ -14,7 +16,7 @@ class Outline:
         side = max(truth.shape)
         self.truth, self.line = truth, _line(truth)
         self.band = cv2.distanceTransform(1 - self.line, cv2.DIST_L2, 5) <= BAND * side
-        self.tolerance = _disc(max(round(TOLERANCE * side), 1))
+        self.tolerance = disc(max(round(TOLERANCE * side), 1))
         self.near = cv2.dilate(self.line, self.tolerance)
 
     def measure(self, alpha: np.ndarray) -> dict[str, np.ndarray]:
@@ -31,8 +33,4 @@ class Outline:
 
 
 def _line(levels: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx((levels > 127).astype(np.uint8), cv2.MORPH_GRADIENT, _disc(1))
-
-
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+    return cv2.morphologyEx((levels > 127).astype(np.uint8), cv2.MORPH_GRADIENT, disc(1))

@@ -28,12 +28,12 @@ PREVIEW_SIDE = 1024
 SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
 RESULTS_KEPT = 4  # for each photo
-_CACHES = threading.Condition()
+_CACHES = threading.Lock()
 
 
 def remembered(cache: LRUCache, key: Hashable, make: Callable[[], T]) -> T:
-    """Look a value up, or make it. A second thread that wants it waits for the first."""
-    return cached(cache, key=lambda: key, condition=_CACHES)(lambda: make())()
+    """Look a value up, or make it. Two threads that miss together both make it."""
+    return cached(cache, key=lambda: key, lock=_CACHES)(make)()
 
 
 @dataclass(frozen=True)
@@ -125,11 +125,10 @@ class AppState:
         elif choices.background == "Picture" and choices.picture:
             picture = self.photo(choices.picture)
             background = picture.preview if preview else picture.full
-        size = (choices.size or "").strip() or None
-        margin = choices.margin / 100 if choices.crop else None
-        return Style.from_options(
-            background, choices.crop, choices.hard_threshold, size if choices.crop else None, margin, choices.shadow
-        )
+        size, margin = None, None
+        if choices.crop:
+            size, margin = (choices.size or "").strip() or None, choices.margin / 100
+        return Style.from_options(background, choices.crop, choices.hard_threshold, size, margin, choices.shadow)
 
     def sweep(self) -> None:
         """Delete expired files, and what was computed from them."""

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from se2net.hub import DEFAULT_MODEL, locate
 from se2net.image import resample, to_uint8
+from se2net.image.maps import sigmoid
 from se2net.model import Network, SE2Net, checkpoint
 from se2net.runtime.optimise import optimise_for_inference
 from se2net.training.data import Draw, Pictures
@@ -55,7 +56,7 @@ class DetailTask(Task):
             logits = network(rgb[None], torch.tensor(patch.coarse, device=device)[None, None])
             alpha = logits[0, 0].sigmoid().cpu().numpy()
             errors.append(np.mean(np.abs(alpha - patch.alpha) * patch.weight))
-            maps = 1 / (1 + np.exp(-patch.coarse)), alpha, patch.alpha
+            maps = sigmoid(patch.coarse), alpha, patch.alpha
             rows.append(np.hstack([patch.rgb, *(np.dstack([to_uint8(values)] * 3) for values in maps)]))
         return {"mae": float(np.mean(errors))}, np.vstack(rows[:8])
 

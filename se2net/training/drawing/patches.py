@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import distance_transform_edt
 
+from se2net.image.maps import disc
 from se2net.training.drawing.hair import grow_hair
 from se2net.training.drawing.shapes import silhouette
 from se2net.training.drawing.textures import (
@@ -70,10 +71,10 @@ def real_patch(rgb: np.ndarray, coarse: np.ndarray, mask: np.ndarray) -> Patch:
     that line smooths fur too. Nor can a close look mend a wrong object.
     """
     truth = (mask > 128).astype(np.uint8)
-    ignored = cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, _disc(2)) | _contradicted(rgb, truth)
+    ignored = cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, disc(2)) | _contradicted(rgb, truth)
     for sure, radius in ((2, 9), (5, 4)):
         wrong = ((truth != (coarse > 0)) & (np.abs(coarse) > sure)).astype(np.uint8)
-        ignored |= cv2.dilate(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, _disc(radius)), _disc(radius - 1))
+        ignored |= cv2.dilate(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, disc(radius)), disc(radius - 1))
     return Patch(rgb, coarse, truth.astype(np.float32), 1 - ignored.astype(np.float32))
 
 
@@ -81,11 +82,11 @@ def _contradicted(rgb: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Pixels near the outline whose colour is much nearer to the other side's than to that of their own."""
     photo, distances = rgb.astype(np.float32), []
     for side in (truth, 1 - truth):
-        weight = cv2.erode(side, _disc(2)).astype(np.float32)
+        weight = cv2.erode(side, disc(2)).astype(np.float32)
         mean = cv2.blur(photo * weight[..., None], (25, 25)) / (cv2.blur(weight, (25, 25))[..., None] + 1e-4)
         distances.append(np.linalg.norm(photo - mean, axis=2))
     own, other = np.where(truth, distances[0], distances[1]), np.where(truth, distances[1], distances[0])
-    return (own > 1.3 * other) & cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, _disc(6))
+    return (own > 1.3 * other) & cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, disc(6))
 
 
 def _compose(
@@ -127,7 +128,7 @@ def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy:
     wide = blur(small, rng.uniform(2, 5))
     value = blur(small, rng.uniform(0.5, 1.6)) * (1 - doubt) + wide * doubt
     if rng.random() < 0.55:
-        closed = blur(cv2.morphologyEx((small * 2.5).clip(0, 1), cv2.MORPH_CLOSE, _disc(int(rng.integers(1, 11)))), 1.5)
+        closed = blur(cv2.morphologyEx((small * 2.5).clip(0, 1), cv2.MORPH_CLOSE, disc(int(rng.integers(1, 11)))), 1.5)
         value = np.maximum(value, closed * (rng.uniform(0.3, 0.72) + 0.12 * noise(rng, shape, 4)).clip(0, 0.85))
     value += noise(rng, shape, max(shape[0] // 6, 2)) * rng.uniform(0, 0.16) * np.sqrt((4 * wide * (1 - wide)).clip(0))
     logits = (value - rng.uniform(0.38, 0.56)) * rng.uniform(11, 22)
@@ -150,7 +151,3 @@ def _background(rng: Generator, side: int, photo: np.ndarray) -> np.ndarray:
 def _depth(alpha: np.ndarray) -> np.ndarray:
     """Each pixel's distance inside the outline."""
     return cv2.distanceTransform((alpha > 0.4).astype(np.uint8), cv2.DIST_L2, 3).clip(max=64)
-
-
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from se2net.image.maps import disc
 from se2net.training.drawing.lettering import lettering
 from se2net.training.drawing.shapes import direction
 from se2net.training.drawing.textures import (
@@ -94,7 +95,7 @@ def _words(rng: Generator, behind: np.ndarray) -> Layer:
     front = plain(rng, alpha.shape, _colour_unlike(rng, behind, 0.35), graded=0.25)
     if rng.random() < 0.15:  # outlined
         front = over(front, _colour_unlike(rng, behind), alpha)
-        alpha = cv2.dilate(alpha, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9)))
+        alpha = cv2.dilate(alpha, disc(4))
     return front, alpha
 
 
