@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache, cached
 
@@ -29,11 +30,15 @@ SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
 RESULTS_KEPT = 4  # for each photo
 _CACHES = threading.Lock()
+_MAKING: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
 
 
 def remembered(cache: LRUCache, key: Hashable, make: Callable[[], T]) -> T:
-    """Look a value up, or make it. Two threads that miss together both make it."""
-    return cached(cache, key=lambda: key, lock=_CACHES)(make)()
+    """Look a value up, or make it. A thread that wants what another is making waits for it."""
+    with _CACHES:
+        making = _MAKING.setdefault((id(cache), key), threading.Lock())
+    with making:
+        return cached(cache, key=lambda: key, lock=_CACHES)(make)()
 
 
 @dataclass(frozen=True)

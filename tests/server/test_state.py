@@ -1,3 +1,5 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 
 import pytest
@@ -28,6 +30,13 @@ def test_toggles_do_not_run_the_network_and_expiry_forgets_the_photo(predictor, 
     (tmp_path / "cat.jpg").write_bytes(CAT.read_bytes())
     state.result(choices)
     assert len(runs) == 2
+
+
+def test_visitors_who_choose_a_model_together_load_it_once(tmp_path):
+    loads = []
+    state = AppState({"slow": lambda: loads.append(1) or time.sleep(0.2) or object()}, Storage(tmp_path))
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(state.predictor, ["slow"] * 4))) == len(loads) == 1
 
 
 @pytest.mark.parametrize("edits", ["{", "[]", '{"photo": "PHOTO", "actions": [{"tool": "box", "points": []}]}'])
