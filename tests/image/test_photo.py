@@ -1,6 +1,8 @@
 import io
+import struct
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -60,6 +62,22 @@ def test_a_heic_that_only_names_display_p3_keeps_its_colours(tmp_path):
     tags = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6, "full_range_flag": 1}
     Image.new("RGB", (64, 64), (200, 80, 60)).save(tmp_path / "p3.heic", quality=100, **tags)
     np.testing.assert_allclose(read_photo(tmp_path / "p3.heic").to_srgb()[0, 0], (216, 69, 50), atol=3)
+
+
+def test_a_4_bit_grey_png_keeps_its_transparent_level():
+    def chunk(name, data):
+        return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+
+    header = chunk(b"IHDR", struct.pack(">2I5B", 32, 32, 4, 0, 0, 0, 0)) + chunk(b"tRNS", b"\0\x05")
+    rows = chunk(b"IDAT", zlib.compress((b"\0" + b"\x55" * 8 + b"\xaa" * 8) * 32))
+    alpha = read_photo(b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND", b"")).alpha
+    assert not alpha[:, :16].any() and (alpha[:, 16:] == 255).all()
+
+
+def test_a_cut_off_avif_is_named_as_one(tmp_path):
+    Image.new("RGB", (64, 64)).save(tmp_path / "whole.avif")
+    with pytest.raises(SE2NetError, match="an AVIF that is damaged"):
+        read_photo((tmp_path / "whole.avif").read_bytes()[:100])
 
 
 def test_an_avif_that_only_names_display_p3_keeps_its_colours(tmp_path):
