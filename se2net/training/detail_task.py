@@ -16,12 +16,13 @@ from se2net.image.maps import sigmoid
 from se2net.model import Network, SE2Net, checkpoint
 from se2net.runtime.optimise import optimise_for_inference
 from se2net.training.data import Draw, Pictures
-from se2net.training.drawing.patches import Patch, drawn_patch, real_patch, recomposed_patch
+from se2net.training.drawing.patches import Patch, drawn_patch, real_patch, recomposed_patch, weakened
 from se2net.training.drawing.textures import log_uniform
 from se2net.training.losses import matting_loss
 from se2net.training.task import Sample, Task
 
-DRAWN_SHARE, RECOMPOSED_SHARE = 0.42, 0.3  # the rest are real
+DRAWN_SHARE, RECOMPOSED_SHARE = 0.4, 0.22  # the rest are real
+WEAK_SHARE = 0.35  # these start from an under-confident map
 SECOND_PASS_SHARE = 0.3  # these start from the network's own answer at half the size
 WINDOW, SAMPLES_PER_PHOTO = 48, 24  # samples draw on a sliding window of photos, so that a coarse map is used again
 OTHERS = 5  # photos that go with each one in the window, for textures, outlines and backgrounds
@@ -69,12 +70,14 @@ def _patch(rng: Generator, pictures: Pictures, number: int, side: int, second_pa
     if kind < DRAWN_SHARE:
         patch = drawn_patch(rng, side, others[0][1], [others[0][0], others[1][0], photo], coarseness)
     elif kind < DRAWN_SHARE + RECOMPOSED_SHARE:
-        rgb, label = _crop(rng, others[0][1], others[0], side, zoom=log_uniform(rng, 0.9, 2))
+        rgb, label = _crop(rng, cv2.Canny(others[0][1], 100, 200), others[0], side, zoom=log_uniform(rng, 0.9, 2))
         patch = recomposed_patch(rng, rgb, label, others[1][0], coarseness)
     else:
         coarse = cv2.resize(_real_coarse(pictures, number), mask.shape[::-1]) * log_uniform(rng, 0.8, 1.6)
-        rgb, coarse, label = _crop(rng, mask, (photo, coarse, mask), side, zoom=log_uniform(rng, 0.75, 1.4))
-        patch = real_patch(rgb, coarse, label)
+        places = _telling_places(rng, photo, coarse, mask)
+        patch = real_patch(*_crop(rng, places, (photo, coarse, mask), side, zoom=log_uniform(rng, 0.75, 1.9)))
+    if rng.random() < WEAK_SHARE:
+        patch = patch._replace(coarse=weakened(rng, patch.coarse))
     gamma = rng.uniform(0.75, 1.3) * rng.uniform(0.92, 1.08, 3)
     curves = to_uint8(np.linspace(0, 1, 256)[:, None, None] ** gamma)
     patch = patch._replace(rgb=cv2.LUT(patch.rgb, curves))
@@ -82,12 +85,22 @@ def _patch(rng: Generator, pictures: Pictures, number: int, side: int, second_pa
     return Patch(*(np.ascontiguousarray(plane[:, ::flip]) for plane in patch))
 
 
-def _crop(rng: Generator, mask: np.ndarray, planes: Sequence[np.ndarray], side: int, zoom: float) -> list[np.ndarray]:
-    """The same square of each plane. Most lie on the mask's outline; the rest teach it to leave sure places alone."""
-    extent = min(int(side / zoom), *mask.shape)
-    outline = np.argwhere(cv2.Canny(mask, 100, 200))
-    centre = outline[rng.integers(len(outline))] if len(outline) and rng.random() < 0.88 else rng.integers(mask.shape)
-    y, x = (centre - extent * rng.uniform(0.2, 0.8, 2)).clip(0, np.array(mask.shape) - extent).astype(int)
+def _telling_places(rng: Generator, photo: np.ndarray, coarse: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Where a real patch may lie: on the outline, or away from it, to teach that doubt and edges are often nothing."""
+    outline = cv2.Canny(mask, 100, 200)
+    if (kind := rng.random()) < 0.55:
+        return outline
+    far = cv2.distanceTransform(~outline, cv2.DIST_L2, 3)
+    if kind < 0.72:
+        return (np.abs(coarse) < 3) & (far > 8)
+    return (cv2.Canny(photo, 100, 200) > 0) & (far > 30)
+
+
+def _crop(rng: Generator, places: np.ndarray, planes: Sequence[np.ndarray], side: int, zoom: float) -> list[np.ndarray]:
+    """The same square of each plane, round a pixel that is set in `places` if any is."""
+    extent, points = min(int(side / zoom), *places.shape), np.argwhere(places)
+    centre = points[rng.integers(len(points))] if len(points) else rng.integers(places.shape)
+    y, x = (centre - extent * rng.uniform(0.2, 0.8, 2)).clip(0, np.array(places.shape) - extent).astype(int)
     method = cv2.INTER_AREA if extent > side else cv2.INTER_CUBIC
     return [cv2.resize(p[y : y + extent, x : x + extent], (side, side), interpolation=method) for p in planes]
 

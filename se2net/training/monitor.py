@@ -6,7 +6,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from se2net.model import Network, SE2Net, checkpoint
+from se2net.model import DetailNet, Network, SE2Net, checkpoint
 from se2net.training.state import Run
 from se2net.training.task import Task
 
@@ -24,6 +24,9 @@ class Monitor:
     def __init__(self, run: Run, task: Task, network: Network, out: Path) -> None:
         self.run, self.task, self.network, self.out = run, task, network, out
         self.board = SummaryWriter(out / "tensorboard", purge_step=run.step + 1)
+        if isinstance(network, DetailNet) and run.best and (out / BEST).exists():
+            # Its patches change with the release and the fonts, so a resumed run's stored score may not compare.
+            run.best = task.validate(checkpoint.load_detail(out / BEST).to(network.mean.device).eval())[0]
 
     def record(self, loss: float, rate: float) -> None:
         self.board.add_scalar("train/loss", loss, self.run.step)

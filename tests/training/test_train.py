@@ -15,7 +15,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import se2net
 from se2net.image import read_mask
 from se2net.model import checkpoint
-from se2net.training.state import FILE, load_state
+from se2net.training.state import FILE, FORMAT, VERSION, load_state
 
 SMALL = [f"--set={name}={value}" for name, value in asdict(TINY).items()]
 SMALL += ["--set=pretrained=false", "--set=batch=8", "--set=head_lr=0.01", "--set=drawn_share=0"]
@@ -119,6 +119,12 @@ def test_the_detail_stage_learns_and_its_checkpoint_is_used(data, tmp_path):
         se2net.load("mobile", detail_model=path).predict(COFFEE).mask for path in (tmp_path / "best.safetensors", None)
     )
     assert (own != shipped).any() and iou(own > 0.5, shipped > 0.5) > 0.9
+
+    _, _, tensors, fields = checkpoint.read_tensors(tmp_path / FILE, {FORMAT: VERSION})
+    scored, fields["run"]["best"] = fields["run"]["best"], {"mae": 0.0}  # as if from easier patches
+    checkpoint.write_tensors(tmp_path / FILE, FORMAT, VERSION, tensors, run=fields["run"], detail=True)
+    assert train(data, tmp_path, *small, "--steps=60", recipe="detail").returncode == 0
+    assert load_state(tmp_path / FILE).run.best == pytest.approx(scored, rel=1e-3)
 
 
 def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_path):

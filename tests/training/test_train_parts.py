@@ -16,7 +16,7 @@ from se2net.training.augment import paper_view
 from se2net.training.command import initial_network
 from se2net.training.cpu import use_quick_kernels
 from se2net.training.data import Draw, batches, find_training_pairs, holdout_interval, split
-from se2net.training.drawing.patches import real_patch
+from se2net.training.drawing.patches import real_patch, weakened
 from se2net.training.drawing.scenes import object_scene
 from se2net.training.losses import bce_iou, structure_loss, weighted_l2
 from se2net.training.optim import freeze, make_optimiser, set_rates
@@ -167,6 +167,14 @@ def test_a_real_patch_does_not_teach_a_smooth_line_round_fur():
     body[:, :32], rgb[:, :32], rgb[20, 32:38] = 255, (200, 150, 90), (200, 150, 90)
     weight = real_patch(rgb, (body / 16 - 8).astype(np.float32), body).weight
     assert not weight[20, 30:38].any() and not weight[:, 31:33].any() and weight[40, 36:].all() and weight[:, :29].all()
+
+
+def test_a_weakened_map_is_less_sure_of_the_same_object():
+    coarse = np.tile(np.linspace(-10, 10, 64, dtype=np.float32), (64, 1))
+    for seed in range(10):
+        weak = weakened(np.random.default_rng(seed), coarse)
+        assert ((weak > 0) == (coarse > 0)).all() and (np.abs(weak) <= np.abs(coarse)).all()
+        assert np.abs(weak).mean() < 0.9 * np.abs(coarse).mean()
 
 
 def test_a_small_set_gets_a_fair_split():

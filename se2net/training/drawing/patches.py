@@ -8,6 +8,7 @@ from numpy.random import Generator
 from scipy.ndimage import distance_transform_edt
 
 from se2net.image.maps import disc
+from se2net.training.drawing.clutter import grass, pattern
 from se2net.training.drawing.hair import grow_hair
 from se2net.training.drawing.shapes import silhouette
 from se2net.training.drawing.textures import (
@@ -40,13 +41,15 @@ def drawn_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.nda
         front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
     if rng.random() < 0.25:  # camouflage
         front = front + rng.uniform(0.4, 0.9) * (back.mean((0, 1)) - front.mean((0, 1)))
-    if rng.random() < 0.45:
+    if rng.random() < 0.22:  # another thing behind the object
         other = silhouette(rng, side, mask, parts=rng.random() < 0.5)
-        if rng.random() < 0.5:  # clutter behind the object
-            back = over(_surface(rng, side, photos[2]), back, blur(other, log_uniform(rng, 0.4, 3)))
-        else:  # a marking on it, which may have the background's own colour
-            paint = back.mean((0, 1)) if rng.random() < 0.4 else _surface(rng, side, photos[2])
-            front = over(paint, front, other * (_depth(body) - rng.uniform(1, 8)).clip(0, 1))
+        back = over(_surface(rng, side, photos[2]), back, blur(other, log_uniform(rng, 0.4, 3)))
+    if rng.random() < 0.4:
+        marking = pattern(rng, side) if rng.random() < 0.5 else silhouette(rng, side, mask, parts=False)
+        paint = _surface(rng, side, photos[2])
+        if rng.random() < 0.5:  # much like the background, but with a texture of its own
+            paint = back.mean((0, 1)) * rng.uniform(0.7, 1.3) + 0.4 * (paint - paint.mean((0, 1)))
+        front = over(paint, front, marking * _markable(rng, body))
     return _compose(rng, body, front, back, hairy, coarseness)
 
 
@@ -86,7 +89,8 @@ def _contradicted(rgb: np.ndarray, truth: np.ndarray) -> np.ndarray:
         mean = cv2.blur(photo * weight[..., None], (25, 25)) / (cv2.blur(weight, (25, 25))[..., None] + 1e-4)
         distances.append(np.linalg.norm(photo - mean, axis=2))
     own, other = np.where(truth, distances[0], distances[1]), np.where(truth, distances[1], distances[0])
-    return (own > 1.3 * other) & cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, disc(6))
+    # Further inside, such a pixel is more often a marking than a gap between hairs.
+    return (own > 1.3 * other) & (cv2.dilate(truth, disc(6)) - cv2.erode(truth, disc(4)))
 
 
 def _compose(
@@ -135,6 +139,20 @@ def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy:
     return cv2.resize(logits.clip(-10, 10), alpha.shape)
 
 
+def weakened(rng: Generator, coarse: np.ndarray) -> np.ndarray:
+    """The same map from a less confident network: each side levels off early, and unevenly."""
+    uneven = np.exp(rng.uniform(0, 0.6) * noise(rng, coarse.shape, int(rng.integers(2, 6))))
+    level = np.where(coarse > 0, log_uniform(rng, 1.5, 10), rng.uniform(3, 8)) * uneven
+    return (level * np.tanh(coarse / level)).astype(np.float32)
+
+
+def _markable(rng: Generator, body: np.ndarray) -> np.ndarray:
+    """Where a marking may lie: clear of the outline, or right up to it but off the thin parts."""
+    if rng.random() < 0.5:
+        return (_depth(body) - rng.uniform(1, 8)).clip(0, 1)
+    return cv2.dilate(cv2.morphologyEx((body > 0.5).astype(np.float32), cv2.MORPH_OPEN, disc(7)), disc(2))
+
+
 def _surface(rng: Generator, side: int, photo: np.ndarray) -> np.ndarray:
     shape = side, side
     surface = plain(rng, shape, random_colour(rng, 0.5)) if rng.random() < 0.2 else photo_texture(rng, shape, photo)
@@ -145,7 +163,11 @@ def _background(rng: Generator, side: int, photo: np.ndarray) -> np.ndarray:
     back = _surface(rng, side, photo)
     if rng.random() < 0.15:  # grass or leaves
         back = back.mean(2, keepdims=True) * rng.uniform([0.6, 1, 0.2], [1.1, 1.3, 0.7]).astype(np.float32)
-    return blur(back, log_uniform(rng, 1.5, 7)) if rng.random() < 0.3 else back
+    if (kind := rng.random()) < 0.13:
+        return grass(rng, back)
+    if kind < 0.33:
+        return over(random_colour(rng, 0.7), back, pattern(rng, side) * rng.uniform(0.3, 1))
+    return blur(back, log_uniform(rng, 1.5, 7)) if kind < 0.6 else back
 
 
 def _depth(alpha: np.ndarray) -> np.ndarray:
