@@ -24,7 +24,7 @@ def test_a_result_has_every_map_at_the_photo_s_size(coffee):
 @pytest.mark.parametrize("name", shipped())
 def test_each_shipped_model_finds_the_cup_and_nothing_in_a_blank(name):
     predictor = se2net.load(name)
-    mask = predictor.predict(COFFEE, crf=name == "resnet50").mask  # without the CRF, its grey patches become holes
+    mask = predictor.predict(COFFEE).mask
     assert mask[60:250, 240:340].mean() > 0.95 and mask[:, 540:].mean() < 0.02 and mask[:, :40].mean() < 0.02
     for shade in ("white", "black", "teal"):
         blank = predictor.predict(Image.new("RGB", (640, 480), shade))

@@ -23,13 +23,16 @@ class Level:
     work: int  # and further, until its tiles have this many pixels: that bounds time and memory
     sure: float  # logits past this are left alone
     reach: int  # but for those within this many cells of doubt
+    bite: int  # pixels into a sure object that may be cleared, to find the background between hairs or spokes
 
 
-# The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires.
-LEVELS = (Level(one_tile, 450_000, 280_000, 5.0, 2), Level(small_tiles, 3_000_000, 700_000, 2.0, 0))
+# The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires, and bites no further
+# than its tiles' margin, or their borders would show.
+LEVELS = (Level(one_tile, 450_000, 125_000, 5.0, 2, 18), Level(small_tiles, 3_000_000, 700_000, 2.0, 0, 8))
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
-FREE_DEPTH = 10  # pixels into a sure object that a pass may clear, to find the background between hairs
+EMPTY_LOGIT = -5.0  # under this, the network saw no hint of even a thin part
+HAIR_REACH = 3  # pixels of the coarse map that hair may still reach into such a place
 MAX_LOGIT = 8
 CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
 
@@ -40,6 +43,7 @@ class DetailStage:
 
     def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
         logits, passes = _sharpened(coarse, photo.size[0] / coarse.shape[1]), list[Pass]()
+        ceiling = _ceiling(coarse)
         for level in LEVELS:
             step = _plan(photo.size, logits, level)
             if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
@@ -47,8 +51,8 @@ class DetailStage:
             alpha = None if photo.alpha is None else shrink(photo.alpha, step.size)
             rgb = replace(photo, rgb=shrink(photo.rgb, step.size), alpha=alpha).to_srgb()
             logits = cv2.resize(logits, step.size)
-            floor = _floor(logits > level.sure)
-            logits = np.maximum(run_tiles(self.forward, rgb, logits, step), floor).clip(max=MAX_LOGIT)
+            floor = _floor(logits > level.sure, level.bite)
+            logits = run_tiles(self.forward, rgb, logits, step).clip(floor, cv2.resize(ceiling, step.size))
             logits = _without_specks(logits, coarse)
             passes.append(step)
         return logits, passes
@@ -87,10 +91,16 @@ def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
         scale *= min(math.sqrt(level.work / work), 0.95)
 
 
-def _floor(sure: np.ndarray) -> np.ndarray:
+def _floor(sure: np.ndarray, bite: int) -> np.ndarray:
     """The least logit that a pass may leave. Deep in an object it sees no background, and would guess."""
     depth = cv2.distanceTransform(sure.view(np.uint8), cv2.DIST_L2, 3)
-    return (depth - FREE_DEPTH - MAX_LOGIT).clip(-MAX_LOGIT, MAX_LOGIT)
+    return (depth - bite).clip(-MAX_LOGIT, MAX_LOGIT)
+
+
+def _ceiling(coarse: np.ndarray) -> np.ndarray:
+    """The greatest logit that a pass may leave. From close by, the joints of a tiled floor look just like spokes."""
+    depth = cv2.distanceTransform((coarse < EMPTY_LOGIT).view(np.uint8), cv2.DIST_L2, 3)
+    return (MAX_LOGIT * (1 - depth.clip(max=2 * HAIR_REACH) / HAIR_REACH)).astype(np.float32)
 
 
 def _without_specks(logits: np.ndarray, coarse: np.ndarray) -> np.ndarray:

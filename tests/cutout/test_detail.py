@@ -51,6 +51,14 @@ def test_it_finds_fur_that_the_coarse_map_lacks(predictor):
     assert len(passes[-1].corners) * (CORE * CELL) ** 2 < 0.5 * truth.size
 
 
+def test_a_tiled_floor_is_not_taken_for_spokes(predictor):
+    y, x = np.mgrid[:900, :1200]
+    truth, joints = disc((1200, 900), (600, 450), 280), ((x + y) % 130 < 3) | ((x - y) % 130 < 3)
+    rgb = np.where(truth[..., None], (240, 240, 235), np.where(joints[..., None], (90, 80, 75), (215, 210, 200)))
+    alpha = predictor.predict(rgb.astype(np.uint8)).alpha
+    assert iou(alpha > 127, truth) > 0.98 and not alpha[~disc((1200, 900), (600, 450), 320)].any()
+
+
 def test_no_pass_can_cut_a_hole_deep_in_a_sure_object():
     coarse = coarse_of(disc((400, 300), (200, 150), 100), (400, 300))
     logits, _ = DetailStage(lambda rgb, coarse: coarse * 0 - 20)(Photo(np.zeros((300, 400, 3), np.uint8)), coarse)
