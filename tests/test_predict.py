@@ -88,7 +88,9 @@ def word():
 
 
 @pytest.mark.parametrize("name", ["dinov2", "mobile"])
-@pytest.mark.parametrize(("draw", "ink", "paper"), [(word, "red", "white"), (bottle, "steelblue", "lightgrey")])
+@pytest.mark.parametrize(
+    ("draw", "ink", "paper"), [(word, "red", "white"), (bottle, "steelblue", "lightgrey"), (bottle, "#f2f2f2", "white")]
+)
 def test_drawn_things_are_found(name, draw, ink, paper):
     mask = draw()
     picture = Image.composite(Image.new("RGB", mask.size, ink), Image.new("RGB", mask.size, paper), mask)
