@@ -90,7 +90,7 @@ def _telling_places(rng: Generator, photo: np.ndarray, coarse: np.ndarray, mask:
     outline = cv2.Canny(mask, 100, 200)
     if (kind := rng.random()) < 0.55:
         return outline
-    far = cv2.distanceTransform(~outline, cv2.DIST_L2, 3)
+    far = cv2.distanceTransform(255 - outline, cv2.DIST_L2, 3)
     if kind < 0.72:
         return (np.abs(coarse) < 3) & (far > 8)
     return (cv2.Canny(photo, 100, 200) > 0) & (far > 30)
