@@ -28,7 +28,10 @@ class Level:
 
 # The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires, and bites no further
 # than its tiles' margin, or their borders would show.
-LEVELS = (Level(one_tile, 450_000, 125_000, 5.0, 2, 18), Level(small_tiles, 3_000_000, 700_000, 2.0, 0, 8))
+LEVELS = (
+    Level(one_tile, pixels=450_000, work=125_000, sure=5.0, reach=2, bite=18),
+    Level(small_tiles, pixels=3_000_000, work=700_000, sure=2.0, reach=0, bite=8),
+)
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 EMPTY_LOGIT = -5.0  # under this, the network saw no hint of even a thin part

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from se2net.training.drawing.lettering import lettering
 from se2net.training.drawing.shapes import direction
-from se2net.training.drawing.textures import blur, log_uniform, noise
+from se2net.training.drawing.textures import blur, log_uniform, noise, over
 
 
 def pattern(rng: Generator, side: int) -> np.ndarray:
@@ -23,7 +23,7 @@ def grass(rng: Generator, back: np.ndarray) -> np.ndarray:
         count = int(log_uniform(rng, 300, 5000) / length) + 1
         blades = _strokes(rng, len(back), rng.normal(lean, spread, count), length, bend=0.12)
         shade = colour * log_uniform(rng, 0.4, 2) + rng.normal(0, 0.04, 3).astype(np.float32)
-        back = back + blades[..., None] * (shade - back)
+        back = over(shade, back, blades)
     return blur(back, log_uniform(rng, 0.4, 1.5))
 
 
