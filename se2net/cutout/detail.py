@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from se2net.cutout.colour_vote import with_colour_vote
 from se2net.cutout.objects import connected_to
 from se2net.cutout.tiles import CELL, DetailForward, Pass, one_tile, run_tiles, small_tiles
 from se2net.image.maps import sigmoid
@@ -45,14 +46,14 @@ class DetailStage:
     forward: DetailForward
 
     def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
-        logits, passes = _sharpened(coarse, photo.size[0] / coarse.shape[1]), list[Pass]()
+        voted = with_colour_vote(_reduced(photo, coarse.shape[::-1]), coarse)
+        logits, passes = _sharpened(voted, photo.size[0] / coarse.shape[1]), list[Pass]()
         ceiling = _ceiling(coarse)
         for level in LEVELS:
             step = _plan(photo.size, logits, level)
             if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
                 break
-            alpha = None if photo.alpha is None else shrink(photo.alpha, step.size)
-            rgb = replace(photo, rgb=shrink(photo.rgb, step.size), alpha=alpha).to_srgb()
+            rgb = _reduced(photo, step.size)
             logits = cv2.resize(logits, step.size)
             floor = _floor(logits > level.sure, level.bite)
             logits = run_tiles(self.forward, rgb, logits, step).clip(floor, cv2.resize(ceiling, step.size))
@@ -67,6 +68,11 @@ def to_alpha(logits: np.ndarray, size: Size) -> np.ndarray:
     alpha = sigmoid(np.linspace(-MAX_LOGIT, MAX_LOGIT, 256))
     table = to_uint8(((alpha - CLEAR) / (1 - 2 * CLEAR)).clip(0, 1))
     return cv2.LUT(cv2.resize(levels, size, interpolation=cv2.INTER_CUBIC), table)
+
+
+def _reduced(photo: Photo, size: Size) -> np.ndarray:
+    alpha = None if photo.alpha is None else shrink(photo.alpha, size)
+    return replace(photo, rgb=shrink(photo.rgb, size), alpha=alpha).to_srgb()
 
 
 def _sharpened(coarse: np.ndarray, zoom: float) -> np.ndarray:
