@@ -31,7 +31,7 @@ class Level:
 # than its tiles' margin, or their borders would show.
 LEVELS = (
     Level(one_tile, pixels=450_000, work=125_000, sure=5.0, reach=2, bite=18),
-    Level(small_tiles, pixels=3_000_000, work=700_000, sure=2.0, reach=0, bite=8),
+    Level(small_tiles, pixels=3_000_000, work=600_000, sure=2.0, reach=0, bite=8),
 )
 LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck

@@ -16,12 +16,13 @@ from se2net.image.maps import sigmoid
 from se2net.model import Network, SE2Net, checkpoint
 from se2net.runtime.optimise import optimise_for_inference
 from se2net.training.data import Draw, Pictures
-from se2net.training.drawing.patches import Patch, drawn_patch, real_patch, recomposed_patch, weakened
+from se2net.training.drawing.patches import Patch, drawn_patch, openwork_patch, real_patch, recomposed_patch, weakened
 from se2net.training.drawing.textures import log_uniform
 from se2net.training.losses import matting_loss
 from se2net.training.task import Sample, Task
 
-DRAWN_SHARE, RECOMPOSED_SHARE = 0.4, 0.22  # the rest are real
+DRAWN_SHARE, RECOMPOSED_SHARE = 0.46, 0.2  # the rest are real
+OPENWORK_SHARE = 0.25  # of drawn patches
 WEAK_SHARE = 0.35  # these start from an under-confident map
 SECOND_PASS_SHARE = 0.3  # these start from the network's own answer at half the size
 WINDOW, SAMPLES_PER_PHOTO = 48, 24  # samples draw on a sliding window of photos, so that a coarse map is used again
@@ -68,7 +69,8 @@ def _patch(rng: Generator, pictures: Pictures, number: int, side: int, second_pa
     others = [_read(pictures, number * OTHERS + int(i)) for i in rng.choice(OTHERS, 2, replace=False)]
     kind = rng.random()
     if kind < DRAWN_SHARE:
-        patch = drawn_patch(rng, side, others[0][1], [others[0][0], others[1][0], photo], coarseness)
+        draw = openwork_patch if rng.random() < OPENWORK_SHARE else drawn_patch
+        patch = draw(rng, side, others[0][1], [others[0][0], others[1][0], photo], coarseness)
     elif kind < DRAWN_SHARE + RECOMPOSED_SHARE:
         rgb, label = _crop(rng, cv2.Canny(others[0][1], 100, 200), others[0], side, zoom=log_uniform(rng, 0.9, 2))
         patch = recomposed_patch(rng, rgb, label, others[1][0], coarseness)

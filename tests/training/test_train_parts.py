@@ -16,7 +16,7 @@ from se2net.training.augment import paper_view
 from se2net.training.command import initial_network
 from se2net.training.cpu import use_quick_kernels
 from se2net.training.data import Draw, batches, find_training_pairs, holdout_interval, split
-from se2net.training.drawing.patches import real_patch, weakened
+from se2net.training.drawing.patches import openwork_patch, real_patch, weakened
 from se2net.training.drawing.scenes import object_scene
 from se2net.training.losses import bce_iou, structure_loss, weighted_l2
 from se2net.training.optim import freeze, make_optimiser, set_rates
@@ -167,6 +167,13 @@ def test_a_real_patch_does_not_teach_a_smooth_line_round_fur():
     body[:, :32], rgb[:, :32], rgb[20, 32:38] = 255, (200, 150, 90), (200, 150, 90)
     weight = real_patch(rgb, (body / 16 - 8).astype(np.float32), body).weight
     assert not weight[20, 30:38].any() and not weight[:, 31:33].any() and weight[40, 36:].all() and weight[:, :29].all()
+
+
+def test_openwork_patches_have_gaps_that_their_coarse_maps_fill():
+    mask, photo = disc((300, 300), (150, 150), 90).astype(np.uint8) * 255, np.full((300, 300, 3), 120, np.uint8)
+    patches = [openwork_patch(np.random.default_rng(seed), 160, mask, [photo, photo], 3) for seed in range(20)]
+    assert np.mean([(patch.coarse > 0) & (patch.alpha < 0.1) for patch in patches]) > 0.12
+    assert np.mean([(patch.coarse < 0) & (patch.alpha > 0.9) for patch in patches]) < 0.02
 
 
 def test_a_weakened_map_is_less_sure_of_the_same_object():

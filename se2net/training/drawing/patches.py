@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from se2net.image.maps import disc
 from se2net.training.drawing.clutter import grass, pattern
 from se2net.training.drawing.hair import grow_hair
-from se2net.training.drawing.shapes import silhouette
+from se2net.training.drawing.shapes import openwork, silhouette
 from se2net.training.drawing.textures import (
     blur,
     cast_shadow,
@@ -51,6 +51,18 @@ def drawn_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.nda
             paint = back.mean((0, 1)) * rng.uniform(0.7, 1.3) + 0.4 * (paint - paint.mean((0, 1)))
         front = over(paint, front, marking * _markable(rng, body))
     return _compose(rng, body, front, back, hairy, coarseness)
+
+
+def openwork_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.ndarray], coarseness: float) -> Patch:
+    """A see-through thing, whose gaps the coarse map has filled, as the main network fills a wheel or a plant."""
+    body, front = openwork(rng, side, mask), _surface(rng, side, photos[0])
+    front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
+    patch = _compose(rng, body, front, _background(rng, side, photos[1]), False, coarseness)
+    hull = cv2.morphologyEx((body > 0.3).astype(np.uint8), cv2.MORPH_CLOSE, disc(int(rng.integers(5, 28))))
+    level = rng.uniform(0, 6) + noise(rng, body.shape, 4)
+    filled = (level + 10) * (1.6 * blur(hull.astype(np.float32), 1.5 * coarseness)).clip(max=1) - 10
+    solid = blur(patch.coarse, coarseness)
+    return patch._replace(coarse=np.maximum(filled, solid))
 
 
 def recomposed_patch(rng: Generator, rgb: np.ndarray, mask: np.ndarray, other: np.ndarray, coarseness: float) -> Patch:
@@ -120,6 +132,7 @@ def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy:
     """The logits of a network that sees `coarseness` times less: blurred, shifted, and with gaps filled."""
     shape = (int(len(alpha) / coarseness),) * 2
     small = cv2.resize(alpha, shape, interpolation=cv2.INTER_AREA)
+    hint = _hint(rng, small) if rng.random() < 0.85 else -10
     if hairy:  # it draws one confident line round fur, inside the tips or outside them
         small = ((blur(small, rng.uniform(0.7, 2)) - log_uniform(rng, 0.12, 0.65)) * 5 + 0.5).clip(0, 1)
     rough = rng.random() < 0.1  # as a brush stroke is
@@ -136,7 +149,14 @@ def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy:
         value = np.maximum(value, closed * (rng.uniform(0.3, 0.72) + 0.12 * noise(rng, shape, 4)).clip(0, 0.85))
     value += noise(rng, shape, max(shape[0] // 6, 2)) * rng.uniform(0, 0.16) * np.sqrt((4 * wide * (1 - wide)).clip(0))
     logits = (value - rng.uniform(0.38, 0.56)) * rng.uniform(11, 22)
-    return cv2.resize(logits.clip(-10, 10), alpha.shape)
+    return cv2.resize(np.maximum(logits, hint).clip(-10, 10), alpha.shape)
+
+
+def _hint(rng: Generator, alpha: np.ndarray) -> np.ndarray:
+    """Negative logits that rise round even a faint part. They tell a spoke or a whisker from a line behind it."""
+    cover = blur(alpha, rng.uniform(1, 2.5)).clip(1e-4, 0.15)
+    top = rng.uniform(-4, -1.2) + 0.6 * noise(rng, alpha.shape, 4)
+    return top + rng.uniform(1.2, 2) * np.log(cover / 0.15)
 
 
 def weakened(rng: Generator, coarse: np.ndarray) -> np.ndarray:

@@ -22,6 +22,17 @@ def silhouette(rng: Generator, side: int, mask: np.ndarray, parts: bool) -> np.n
     return _reduced(canvas)
 
 
+def openwork(rng: Generator, side: int, mask: np.ndarray) -> np.ndarray:
+    """Alpha of a thing that is mostly gaps, such as a plant, a wheel or rigging: many thin parts of one kind."""
+    canvas = _body(rng, side * UP, mask)
+    canvas = cv2.erode(canvas, np.ones((UP * int(rng.integers(1, 30)),) * 2, np.uint8))
+    add_part, most = ((_twig, 9), (_twig, 9), (_rod, 40), (_wheel, 4), (_bars, 6))[rng.integers(5)]
+    width, count = log_uniform(rng, 1, 5), int(rng.integers(most // 3, most)) + 1
+    for start, angle in zip(*outline_points(rng, _reduced(canvas), count), strict=True):
+        add_part(rng, canvas, start, angle + rng.normal(0, 0.6), width * rng.uniform(0.7, 1.4))
+    return _reduced(canvas)
+
+
 def outline_points(rng: Generator, alpha: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Random (x, y) points on the outline, and the outward angle at each. With no outline, points anywhere."""
     smooth = blur(alpha, 3)
@@ -114,6 +125,19 @@ def _links(rng: Generator, canvas: np.ndarray, start: np.ndarray, angle: float, 
     for point in path[::2]:
         turn = np.degrees(angle) + leaves * rng.normal(0, 50)
         cv2.ellipse(canvas, (tuple(point * UP), (size, size * rng.uniform(0.3, 0.6)), turn), 255, -1 if leaves else 5)
+
+
+def _twig(rng: Generator, canvas: np.ndarray, start: np.ndarray, angle: float, width: float) -> None:
+    """A stalk with pointed leaves, which are blades or needles if they are narrow."""
+    path, length = _curve(rng, start, angle, rng.uniform(40, 170)), width * log_uniform(rng, 4, 14)
+    _stroke(canvas, path, width / 2)
+    along = np.linspace(0, 1, 9)[:, None]
+    bulge = np.sin(np.pi * along) * log_uniform(rng, 0.04, 0.3)
+    for root in path[:: -int(rng.integers(1, 4))]:
+        turn, size = angle + rng.normal(0, 0.9), length * rng.uniform(0.6, 1.3)
+        rib, across = along * direction(turn), bulge * direction(turn + np.pi / 2)
+        leaf = root + size * np.vstack([rib + across, (rib - across)[::-1]])
+        cv2.fillPoly(canvas, [(leaf * UP).astype(np.int32)], 255)
 
 
 def _bars(rng: Generator, canvas: np.ndarray, start: np.ndarray, angle: float, width: float) -> None:
