@@ -10,6 +10,7 @@ BINS = 24  # for each of red, green and blue
 CELLS = 3  # along each side of the photo: near samples count for more
 SURE_LOGIT = 4  # past this, a pixel is a sample of its side
 WEIGHT = 3  # the most that a logit moves
+HINT_LOGIT = -3  # no vote pushes under this: at the map's size, a chain has much the background's colour
 BALANCE = 0.5  # at 0 every sample counts the same, and at 1 both sides do, whatever their areas
 
 
@@ -33,4 +34,4 @@ def with_colour_vote(rgb: np.ndarray, logits: np.ndarray) -> np.ndarray:
     front, back = (density(sigmoid(side * logits - SURE_LOGIT)) for side in (1, -1))
     front *= (back.sum() / front.sum()) ** BALANCE
     votes = cv2.remap((front - back) / (front + back + 0.2), columns, rows, cv2.INTER_LINEAR)
-    return logits + WEIGHT * cv2.GaussianBlur(votes, (0, 0), 0.7)
+    return np.maximum(logits + WEIGHT * cv2.GaussianBlur(votes, (0, 0), 0.7), logits.clip(max=HINT_LOGIT))

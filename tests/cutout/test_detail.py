@@ -51,6 +51,28 @@ def test_it_finds_fur_that_the_coarse_map_lacks(predictor):
     assert len(passes[-1].corners) * (CORE * CELL) ** 2 < 0.5 * truth.size
 
 
+def test_it_follows_a_chain_that_the_coarse_map_only_hints_at(predictor):
+    chain, body = np.zeros((1200, 1800), np.uint8), disc((1800, 1200), (900, 300), 250)
+    for y in range(550, 1200, 44):
+        cv2.ellipse(chain, (900, y), (11, 26), 0, 0, 360, 1, 5)
+    rgb = np.where(body[..., None], (200, 160, 100), np.where(chain[..., None], (90, 95, 85), (170, 230, 220)))
+    hint = cv2.GaussianBlur(cv2.resize(chain * np.float32(1), (400, 267), interpolation=cv2.INTER_AREA), (0, 0), 4)
+    coarse = np.maximum(coarse_of(body, (400, 267)), 4.2 * hint / hint.max() - 8)
+    logits, _ = predictor.detail(Photo(rgb.astype(np.uint8)), coarse)
+    assert iou(to_alpha(logits, (1800, 1200))[600:] > 127, chain[600:] > 0) > 0.7
+
+
+def test_the_gaps_of_a_wheel_that_the_coarse_map_fills_are_cleared(predictor):
+    y, x = np.mgrid[:1000, :1400]
+    radius, angle = np.hypot(x - 700, y - 500), np.arctan2(y - 500, x - 700)
+    solid = (radius < 50) | (np.abs(radius - 370) < 30)
+    truth = solid | ((radius < 370) & (np.abs(np.sin(12 * angle)) * radius < 24))
+    rgb = np.where(truth[..., None], (40, 40, 45), (150, 170, 110)).astype(np.uint8)
+    coarse = np.maximum(coarse_of(solid, (400, 286)), coarse_of(radius < 400, (400, 286)).clip(max=3.5))
+    logits, _ = predictor.detail(Photo(rgb), coarse)
+    assert iou(to_alpha(logits, (1400, 1000)) > 127, truth) > 0.9
+
+
 def test_a_tiled_floor_is_not_taken_for_spokes(predictor):
     y, x = np.mgrid[:900, :1200]
     truth, joints = disc((1200, 900), (600, 450), 280), ((x + y) % 130 < 3) | ((x - y) % 130 < 3)
