@@ -27,8 +27,8 @@ def detail(state: AppState, choices: Choices) -> str:
     spot = choices.magnified() or _most_changed(before, after, preview.size)
     window = _window_at(spot, after.photo.size)
     words = (
-        "This step is ours, and not the paper's. The network sees a small copy of the photo, so a second, small "
-        "network looks again at tiles along the outline, coarse to fine. "
+        "This step is ours, and not the paper's. The network sees a small copy of the photo, so colours vote on "
+        "what is in doubt, and a second, small network looks again at tiles along the outline, coarse to fine. "
         "Click the photo, or use the arrow keys on it, to magnify a place."
     )
     tiles = pictures.tiles_on_photo(preview.to_srgb(), after.window, after.passes)
