@@ -38,6 +38,13 @@ class ConvNormReLU(nn.Sequential):
         super().__init__(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+class JoiningConv(ConvNormReLU):
+    """Takes its input channels in two parts."""
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(torch.cat([first, second], 1))
+
+
 class DetailNet(nn.Module):
     """A number in a name is a stride. `pretrained` downloads the backbone's weights, which only training needs."""
 
@@ -49,7 +56,7 @@ class DetailNet(nn.Module):
         resnet = timm.create_model("resnet18.a1_in1k", pretrained=pretrained).get_submodule
         stem = nn.Sequential(resnet("conv1"), resnet("bn1"), resnet("act1"))
         self.backbone = nn.ModuleList([stem, nn.Sequential(resnet("maxpool"), resnet("layer1")), resnet("layer2.0")])
-        self.in2 = ConvNormReLU(44 + 64, 32, 1)
+        self.in2 = JoiningConv(44 + 64, 32, 1)
         self.in4 = ConvNormReLU(64, 24, 1)
         self.in8 = ConvNormReLU(128, 32, 1)
         self.down4 = ConvNormReLU(32, 40, stride=2)
@@ -73,17 +80,18 @@ class DetailNet(nn.Module):
         features2 = self.backbone[0](x.contiguous(memory_format=torch.channels_last))
         features4 = self.backbone[1](features2)
         features8 = self.backbone[2](features4)
+        in4, in8 = self.in4(features4), self.in8(features8)
 
         pixels, logits = _subpixels(x), _subpixels(coarse)  # (N, 3 or 1, 4, H/2, W/2)
         mean_logit = logits.mean(2)
         sure2 = torch.cat([mean_logit - SURE_LOGIT, -mean_logit - SURE_LOGIT], 1).sigmoid()  # object, background
-        planes = _colour_planes(pixels, logits, sure2).to(features2.dtype, memory_format=torch.channels_last)
-        sure4 = F.avg_pool2d(sure2, 2).to(features2.dtype)
+        planes = _colour_planes(pixels, logits, sure2).to(in4.dtype, memory_format=torch.channels_last)
+        sure4 = F.avg_pool2d(sure2, 2).to(in4.dtype)
         sure8 = F.avg_pool2d(sure4, 2)
 
-        down2 = self.in2(torch.cat([planes, features2], 1))
-        down4 = self.mix4(torch.cat([self.down4(down2), *_beside_each_side(self.in4(features4), sure4, 4)], 1))
-        down8 = self.mix8(torch.cat([self.down8(down4), *_beside_each_side(self.in8(features8), sure8, 2)], 1))
+        down2 = self.in2(planes, features2)
+        down4 = self.mix4(torch.cat([self.down4(down2), *_beside_each_side(in4, sure4, 4)], 1))
+        down8 = self.mix8(torch.cat([self.down8(down4), *_beside_each_side(in8, sure8, 2)], 1))
         up8 = self.up8(down8 + _grow(self.deep(down8), down8))
         up4 = self.up4(down4 + _grow(up8, down4))
         up2 = self.up2(down2 + _grow(up4, down2))

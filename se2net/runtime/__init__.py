@@ -4,7 +4,7 @@ import torch
 
 from se2net.errors import SE2NetError
 from se2net.runtime.cuda import CudaRunner
-from se2net.runtime.runner import AcceleratorRunner, CpuRunner, Runner
+from se2net.runtime.runner import AcceleratorRunner, Runner
 
 
 def pick_runner(device: str | torch.device | None = None) -> Runner:
@@ -14,5 +14,5 @@ def pick_runner(device: str | torch.device | None = None) -> Runner:
     kind, _, index = str(device or usable[0]).partition(":")
     if kind not in usable or (index and index not in map(str, range(max(torch.cuda.device_count(), 1)))):
         raise SE2NetError(f"device {str(device)!r} is not available: this computer has {', '.join(usable)}")
-    runners = {"cuda": CudaRunner, "mps": AcceleratorRunner, "cpu": CpuRunner}
+    runners = {"cuda": CudaRunner, "mps": AcceleratorRunner, "cpu": Runner}
     return runners[kind](torch.device(device or kind))

@@ -10,20 +10,22 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from se2net.model import DetailNet, SE2Net
 from se2net.runtime import winograd
+from se2net.runtime.int8 import Int8Conv, Int8Linear
+from se2net.runtime.int8_detail import quantise_detail
 
 M = TypeVar("M", bound=nn.Module)
 
 # Our block and timm's in which a batch norm runs straight after the convolution that is declared before it.
 CONV_THEN_NORM = (
-    *("ConvNormAct", "ConvNormReLU"),
+    *("ConvNormAct", "ConvNormReLU", "JoiningConv"),
     *("BasicBlock", "Bottleneck", "InvertedResidual", "DepthwiseSeparableConv", "ConvBnAct"),
 )
 
 
-def cpu_has(*features: str) -> bool:
-    """Whether the CPU has one of these instruction sets. An older PyTorch cannot say, and so stays with float32."""
+def runs_int8(device: torch.device) -> bool:
+    """Whether the device is a CPU with AVX-512 VNNI. An older PyTorch cannot say, and so stays with float32."""
     capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return any(capabilities.get(feature) for feature in features)
+    return device.type == "cpu" and bool(capabilities.get("avx512_vnni"))
 
 
 def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
@@ -38,19 +40,20 @@ def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
     _swap(network, nn.PReLU, lambda prelu: nn.LeakyReLU(prelu.weight.item(), inplace=True))
     if device.type == "cpu":
         _swap(network.branches, nn.Conv2d, lambda conv: WinogradConv(conv) if winograd.suits(conv) else conv)
-    # PyTorch's quick int8 product needs AVX-512 VNNI, and has no public name.
-    if device.type == "cpu" and network.config.is_vit and cpu_has("avx512_vnni") and hasattr(torch, "_int_mm"):
+    if network.config.is_vit and runs_int8(device):
         _swap(network.features.backbone.blocks, nn.Linear, Int8Linear)
+        _swap(network.branches, nn.Conv2d, lambda conv: Int8Conv(conv) if conv.kernel_size[0] > 1 else conv)
     return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
 
 
 def optimise_detail(network: DetailNet, device: torch.device) -> DetailNet:
-    """Fold batch norms and go channels last. It changes `network` itself."""
+    """Fold batch norms and go channels last, and use int8 where that is quick. It changes `network` itself."""
     network.cpu().eval().requires_grad_(False)
     for module in list(network.modules()):
         if type(module).__name__ in CONV_THEN_NORM or type(module) is nn.Sequential:
             _fold_batch_norms(module)
-    return network.to(memory_format=torch.channels_last).to(device)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return quantise_detail(network) if runs_int8(device) else network.to(device)
 
 
 class WinogradConv(nn.Module):
@@ -67,32 +70,6 @@ class WinogradConv(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return winograd.convolve(x, self.kernels, self.kernel, self.bias)
-
-
-class Int8Linear(nn.Module):
-    """A linear layer as an int8 product, with one scale for each token and one for each output."""
-
-    weight: Tensor
-    scale: Tensor
-    bias: Tensor
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        weight, scale = _quantised(linear.weight.detach())
-        self.register_buffer("weight", weight.T)
-        self.register_buffer("scale", scale.T)
-        self.register_buffer("bias", torch.zeros(1) if linear.bias is None else linear.bias.detach())
-
-    def forward(self, x: Tensor) -> Tensor:
-        tokens, scale = _quantised(x.flatten(0, -2))
-        product = torch._int_mm(tokens, self.weight).float().mul_(scale)
-        return torch.addcmul(self.bias, product, self.scale, out=product).unflatten(0, x.shape[:-1])
-
-
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    work = rows.abs()
-    scale = work.amax(1, keepdim=True).clamp_(min=1e-12).div_(127)
-    return torch.mul(rows, scale.reciprocal(), out=work).round_().to(torch.int8), scale
 
 
 def _fold_batch_norms(block: nn.Module) -> None:

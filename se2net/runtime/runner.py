@@ -7,23 +7,26 @@ from threading import Lock
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from se2net.model import DetailNet, SE2Net
-from se2net.runtime.optimise import cpu_has, optimise_detail, optimise_for_inference
+from se2net.runtime.optimise import optimise_detail, optimise_for_inference
 
 # (N, S, S, 3) uint8, to each branch's (N, T + 1, S, S) logits and the seconds that the network took.
 ModelForward = Callable[[np.ndarray], tuple[dict[str, np.ndarray], float]]
 
 
 class Runner:
-    """Float32 on one device. Loading a network rebuilds it, so that it cannot be trained or saved afterwards."""
+    """One device, as a CPU uses it. Loading a network rebuilds it, so that it cannot be trained or saved afterwards."""
 
     batch_size = 1  # photos; a CPU gains nothing from more
     tiles_at_once = 12  # more would not stay in a CPU's cache
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
+        # Once it has freed a block this large, glibc reuses smaller ones instead of mapping new pages for each tensor.
+        # That saves about 15,000 page faults a photo. See M_MMAP_THRESHOLD in mallopt(3).
+        np.empty(31 * 2**20, np.uint8)
 
     def turn(self) -> AbstractContextManager:
         """What is held while a network runs."""
@@ -32,9 +35,6 @@ class Runner:
     def prepare(self, network: SE2Net) -> Callable[[Tensor], dict[str, Tensor]]:
         network = optimise_for_inference(network, self.device)
         return lambda pixels: network(_channels_first(pixels))
-
-    def prepare_detail(self, network: DetailNet) -> Callable[[Tensor, Tensor], Tensor]:
-        return optimise_detail(network, self.device)
 
     def load_model(self, network: SE2Net) -> ModelForward:
         run = self.prepare(network)
@@ -48,7 +48,7 @@ class Runner:
         return forward
 
     def load_detail(self, network: DetailNet) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        run = self.prepare_detail(network)
+        run = optimise_detail(network, self.device)
 
         def forward(tiles: np.ndarray, coarse: np.ndarray) -> np.ndarray:
             fine = np.empty_like(coarse)
@@ -60,24 +60,6 @@ class Runner:
             return fine
 
         return forward
-
-
-class CpuRunner(Runner):
-    """The detail stage runs in bfloat16 where the CPU has instructions for it, which halves its time."""
-
-    def prepare_detail(self, network: DetailNet) -> Callable[[Tensor, Tensor], Tensor]:
-        run = super().prepare_detail(network)
-        if not cpu_has("avx512_bf16", "amx_bf16"):
-            return run
-        for module in network.modules():
-            if isinstance(module, nn.Conv2d):
-                module.bfloat16()
-
-        def in_bfloat16(rgb: Tensor, coarse: Tensor) -> Tensor:
-            with torch.autocast("cpu", torch.bfloat16):
-                return run(rgb, coarse)
-
-        return in_bfloat16
 
 
 class AcceleratorRunner(Runner):

@@ -10,7 +10,7 @@ import torch
 from se2net.model import DetailNet, SE2Net
 from se2net.runtime import pick_runner
 from se2net.runtime.cuda import CudaRunner
-from se2net.runtime.runner import CpuRunner, ModelForward, Runner
+from se2net.runtime.runner import ModelForward, Runner
 
 
 class ZeroGpuRunner(Runner):
@@ -22,7 +22,7 @@ class ZeroGpuRunner(Runner):
     batch_size = CudaRunner.batch_size
 
     def __init__(self, device: str | None) -> None:
-        self._gpu, self._cpu = pick_runner(device), CpuRunner(torch.device("cpu"))
+        self._gpu, self._cpu = pick_runner(device), Runner(torch.device("cpu"))
         super().__init__(self._gpu.device)
         if isinstance(self._gpu, CudaRunner):
             self._gpu.graphs = False  # each short-lived worker would record its own

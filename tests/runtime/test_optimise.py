@@ -12,7 +12,7 @@ from se2net.hub import DETAIL, locate, shipped
 from se2net.image import read_photo
 from se2net.model import checkpoint
 from se2net.runtime import optimise, runner
-from se2net.runtime.optimise import Int8Linear, optimise_for_inference
+from se2net.runtime.optimise import optimise_for_inference
 
 CPU = torch.device("cpu")
 
@@ -40,26 +40,14 @@ def test_optimising_keeps_a_shipped_model_s_mask(name):
     assert (plain.sigmoid() - quick.sigmoid()).abs().mean() < 0.002
 
 
-def test_int8_products_keep_the_mask_whatever_this_cpu_has(monkeypatch):
-    x = torch.tensor(read_photo(COFFEE).resized((112, 112)).rgb).permute(2, 0, 1)[None] / 255
-    maps = []
-    for has_vnni in (False, True):
-        monkeypatch.setattr(optimise, "cpu_has", lambda *_, answer=has_vnni: answer)
-        network = optimise_for_inference(checkpoint.load(locate("dinov2")), CPU)
-        assert sum(isinstance(module, Int8Linear) for module in network.modules()) == 48 * has_vnni
-        maps.append(network(x)["region"].sigmoid())
-    assert 0 < (maps[0] - maps[1]).abs().mean() < 0.005
-
-
-@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.004)])
-def test_optimising_keeps_the_detail_stage_s_alpha(monkeypatch, coffee, bfloat16, tolerance):
-    monkeypatch.setattr(runner, "cpu_has", lambda *_: bfloat16)
+def test_optimising_keeps_the_detail_stage_s_alpha_in_float32(monkeypatch, coffee):
+    monkeypatch.setattr(optimise, "runs_int8", lambda _: False)
     window = np.s_[40:168, 100:228]
     tile, coarse = pixels(COFFEE)[window][None].copy(), coffee.stage_regions[0][window][None] * 12 - 6
-    quick = runner.CpuRunner(CPU).load_detail(checkpoint.load_detail(DETAIL))(tile, coarse)
+    quick = runner.Runner(CPU).load_detail(checkpoint.load_detail(DETAIL))(tile, coarse)
     with torch.no_grad():
         plain = checkpoint.load_detail(DETAIL)(torch.tensor(tile).permute(0, 3, 1, 2) / 255, torch.tensor(coarse)[None])
-    assert (plain[0].sigmoid() - torch.tensor(quick).sigmoid()).abs().mean() < tolerance
+    assert (plain[0].sigmoid() - torch.tensor(quick).sigmoid()).abs().mean() < 1e-5
 
 
 def test_an_accelerator_runs_one_thread_at_a_time():
