@@ -22,6 +22,7 @@ class Level:
     cover: Callable[[Size, np.ndarray], Pass]
     pixels: int  # the photo is reduced to this area at most
     work: int  # and further, until its tiles have this many pixels: that bounds time and memory
+    spared: float  # a photo that would keep this share of its width is not reduced, which spares a further pass
     sure: float  # logits past this are left alone
     reach: int  # but for those within this many cells of doubt
     bite: int  # pixels into a sure object that may be cleared, to find the background between hairs or spokes
@@ -30,10 +31,9 @@ class Level:
 # The first pass sees far, and mends shapes and gaps. The second finds single hairs and wires, and bites no further
 # than its tiles' margin, or their borders would show.
 LEVELS = (
-    Level(one_tile, pixels=450_000, work=125_000, sure=5.0, reach=2, bite=18),
-    Level(small_tiles, pixels=3_000_000, work=600_000, sure=2.0, reach=0, bite=8),
+    Level(one_tile, pixels=450_000, work=90_000, spared=0.7, sure=5.0, reach=2, bite=18),
+    Level(small_tiles, pixels=3_000_000, work=600_000, spared=1.0, sure=2.0, reach=0, bite=8),
 )
-LEAST_GAIN = 1.25  # a further pass must be this many times as wide as the one before
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 EMPTY_LOGIT = -5.0  # under this, the network saw no hint of even a thin part
 HAIR_REACH = 3  # pixels of the coarse map that hair may still reach into such a place
@@ -51,14 +51,15 @@ class DetailStage:
         ceiling = _ceiling(coarse)
         for level in LEVELS:
             step = _plan(photo.size, logits, level)
-            if passes and step.size[0] < LEAST_GAIN * passes[-1].size[0]:
-                break
             rgb = _reduced(photo, step.size)
             logits = cv2.resize(logits, step.size)
             floor = _floor(logits > level.sure, level.bite)
-            logits = run_tiles(self.forward, rgb, logits, step).clip(floor, cv2.resize(ceiling, step.size))
+            logits = run_tiles(self.forward, rgb, logits, step)
+            logits = cv2.min(cv2.max(logits, floor), cv2.resize(ceiling, step.size))
             logits = _without_specks(logits, coarse)
             passes.append(step)
+            if step.size == photo.size:
+                break
         return logits, passes
 
 
@@ -89,21 +90,23 @@ def _sharpened(coarse: np.ndarray, zoom: float) -> np.ndarray:
 def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
     outline = cv2.morphologyEx((logits > 0).view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     doubt = (outline | (np.abs(logits) < level.sure)) * np.uint8(255)
-    scale = min(math.sqrt(level.pixels / math.prod(size)), 1)
-    while True:
+
+    def tiles_at(scale: float) -> Pass:
         width, height = scaled(size, scale)
         cells = cv2.resize(doubt, (math.ceil(width / CELL), math.ceil(height / CELL)), interpolation=cv2.INTER_AREA)
-        tiles = level.cover((width, height), cv2.dilate(cells, np.ones((2 * level.reach + 1,) * 2, np.uint8)) > 0)
-        work = len(tiles.corners) * math.prod(tiles.core)
-        if work <= level.work:
-            return tiles
-        scale *= min(math.sqrt(level.work / work), 0.95)
+        return level.cover((width, height), cv2.dilate(cells, np.ones((2 * level.reach + 1,) * 2, np.uint8)) > 0)
+
+    scale = min(math.sqrt(level.pixels / math.prod(size)), 1)
+    while (tiles := tiles_at(scale)).pixels > level.work:
+        scale *= min(math.sqrt(level.work / tiles.pixels), 0.95)
+    return tiles_at(1) if level.spared <= scale < 1 else tiles
 
 
 def _floor(sure: np.ndarray, bite: int) -> np.ndarray:
     """The least logit that a pass may leave. Deep in an object it sees no background, and would guess."""
     depth = cv2.distanceTransform(sure.view(np.uint8), cv2.DIST_L2, 3)
-    return (depth - bite).clip(-MAX_LOGIT, MAX_LOGIT)
+    depth -= bite
+    return depth.clip(-MAX_LOGIT, MAX_LOGIT, out=depth)
 
 
 def _ceiling(coarse: np.ndarray) -> np.ndarray:
@@ -114,8 +117,15 @@ def _ceiling(coarse: np.ndarray) -> np.ndarray:
 
 def _without_specks(logits: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     """Clear what is visible, yet touches nothing that both the network and the detail stage call the object."""
-    visible = cv2.dilate((logits > math.log(CLEAR)).view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
-    seeds = (coarse > min(SEED_LOGIT, coarse.max() / 2)).view(np.uint8)
-    found = cv2.resize(seeds, logits.shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
-    logits[visible & ~connected_to(visible, found & (logits > 0))] = -MAX_LOGIT
+    reach = cv2.dilate((logits > math.log(CLEAR)).view(np.uint8), np.ones((5, 5), np.uint8))
+    # Once dilated, nothing is thin enough to fall between every other row and column.
+    visible, is_object = reach[::2, ::2] > 0, logits[::2, ::2] > 0
+    seeds = _enlarged(coarse > min(SEED_LOGIT, coarse.max() / 2), visible.shape)
+    specks = visible & ~connected_to(visible, seeds & is_object)
+    if specks.any():
+        logits[_enlarged(specks, logits.shape)] = -MAX_LOGIT
     return logits
+
+
+def _enlarged(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return cv2.resize(mask.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)

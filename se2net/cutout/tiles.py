@@ -24,6 +24,11 @@ class Pass:
     core: Size  # of each tile, without its margin
     corners: np.ndarray  # (N, 2): the x and y of each core
 
+    @property
+    def pixels(self) -> int:
+        """In all its cores."""
+        return len(self.corners) * self.core[0] * self.core[1]
+
 
 def one_tile(size: Size, doubt: np.ndarray) -> Pass:
     """Cover a bool grid of cells with a single tile, so that one decision holds for each doubtful area."""

@@ -108,3 +108,10 @@ def test_the_alpha_step_can_be_swapped(predictor, monkeypatch):
     monkeypatch.setattr(predictor, "detail", lambda photo, coarse: (-coarse, []))
     mask = predictor.predict(pixels(COFFEE)).mask
     assert mask[0, 0] == 1 and mask[150, 290] == 0
+
+
+@pytest.mark.parametrize(("size", "count"), [((300, 200), 1), ((440, 330), 1), ((720, 540), 2)])
+def test_the_last_pass_sees_every_pixel_of_a_small_photo(size, count):
+    stage = DetailStage(lambda rgb, coarse: coarse)
+    _, passes = stage(Photo(np.zeros((*size[::-1], 3), np.uint8)), np.full((150, 200), 0.1, np.float32))
+    assert len(passes) == count and passes[-1].size == size
