@@ -1,6 +1,6 @@
 """The pipeline, and the only place that joins its steps: network, CRF and edge-guided, choosing, detail."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -25,12 +25,21 @@ SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
 CLOSER_MARGIN = 0.2
 CLOSER_AGREEMENT = 0.7  # a closer look whose IoU with the first is lower has found another thing, and is dropped
 
+Refiner = Callable[[Photo, Prediction, Settings], Refinement]
+
 
 @dataclass(frozen=True)
 class _Input:
     photo: Photo
     settings: Settings
     pixels: np.ndarray
+
+
+def refine_prediction(photo: Photo, prediction: Prediction, settings: Settings) -> Refinement:
+    """Run the paper's refinements on the fused maps."""
+    part = photo.cropped(prediction.window)
+    fused = {branch: prediction.map(branch, FUSION, working_size(part.size)) for branch in prediction.logits}
+    return refine(part, fused, settings.crf, settings.edge_guided)
 
 
 class Predictor:
@@ -138,11 +147,15 @@ class Predictor:
         settings: Settings,
         closer: Prediction | None = None,
         mask: np.ndarray | None = None,
+        refiner: Refiner = refine_prediction,
     ) -> Saliency:
-        """Run the steps after the network. `closer` is what `look_closer` gave, for a caller that has kept it."""
+        """Run the steps after the network.
+
+        A caller that keeps work between calls gives `closer`, from `look_closer`, and a `refiner` that remembers.
+        """
         if not self.config.edge_branch:
             settings = replace(settings, edge_guided=None)
-        refinement = _refine(photo, prediction, settings)
+        refinement = refiner(photo, prediction, settings)
         window, region, passes = prediction.window, refinement.region, list[Pass]()
         if mask is not None:
             alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
@@ -150,7 +163,7 @@ class Predictor:
             if settings.detail and self.detail:
                 closer = closer or self.look_closer(photo, prediction)
                 if closer.window != prediction.window:
-                    window, region = closer.window, _refine(photo, closer, settings).region
+                    window, region = closer.window, refiner(photo, closer, settings).region
             window, region = _choose(photo, window, region, settings.selection)
             alpha, passes = self._full_size(photo, window, region, settings)
         if photo.alpha is not None:
@@ -185,12 +198,6 @@ class Predictor:
 
 def _seen(box: Window | None) -> Window:
     return box.grown(BOX_MARGIN) if box else WHOLE
-
-
-def _refine(photo: Photo, prediction: Prediction, settings: Settings) -> Refinement:
-    part = photo.cropped(prediction.window)
-    fused = {branch: prediction.map(branch, FUSION, working_size(part.size)) for branch in prediction.logits}
-    return refine(part, fused, settings.crf, settings.edge_guided)
 
 
 def _choose(

@@ -18,7 +18,8 @@ from cachetools import LRUCache, cached
 from se2net.cutout.style import BLUR, Style
 from se2net.errors import SE2NetError
 from se2net.image import Photo, read_photo
-from se2net.predictor import Predictor
+from se2net.predictor import Predictor, refine_prediction
+from se2net.refine import Refinement
 from se2net.result import Prediction, Saliency
 from se2net.server.choices import Choices
 from se2net.server.storage import Storage
@@ -46,11 +47,12 @@ class CachedPhoto:
     full: Photo
     preview: Photo
     predictions: LRUCache = field(default_factory=lambda: LRUCache(4))
+    refinements: LRUCache = field(default_factory=lambda: LRUCache(4))
     results: LRUCache = field(default_factory=lambda: LRUCache(RESULTS_KEPT))
     cache: LRUCache = field(default_factory=lambda: LRUCache(8))  # of small things that panels make
 
     def most_bytes(self) -> int:
-        return self.full.rgb.size // 3 * (4 + RESULTS_KEPT) + 30_000_000
+        return self.full.rgb.size // 3 * (4 + RESULTS_KEPT) + 45_000_000
 
 
 class AppState:
@@ -93,18 +95,23 @@ class AppState:
         return remembered(photo.predictions, (choices.model, box), lambda: predictor.predict_logits(photo.full, box))
 
     def finish(self, choices: Choices, settings: Settings, mask: str | None = None) -> Saliency:
-        """Run the steps after the network at the photo's own size. The network's passes are reused."""
+        """Run the steps after the network at the photo's own size. Its passes and the CRF's are reused."""
         photo, predictor, first = self.photo(choices.photo), self.predictor(choices.model), self.prediction(choices)
+
+        def refiner(full: Photo, prediction: Prediction, chosen: Settings) -> Refinement:
+            key = choices.model, prediction.window, chosen.crf, chosen.edge_guided
+            return remembered(photo.refinements, key, lambda: refine_prediction(full, prediction, chosen))
+
         if mask:
             with self.upload(mask) as file:
                 request = Request.from_options(mask=file)
             request.settings(photo.full.size)  # checks its size
-            return predictor.finish(photo.full, first, settings, mask=request.mask)
+            return predictor.finish(photo.full, first, settings, mask=request.mask, refiner=refiner)
         closer = None
         if settings.detail:
             key = choices.model, settings.selection.box, "closer"
             closer = remembered(photo.predictions, key, lambda: predictor.look_closer(photo.full, first))
-        return predictor.finish(photo.full, first, settings, closer)
+        return predictor.finish(photo.full, first, settings, closer, refiner=refiner)
 
     def result(self, choices: Choices) -> Saliency:
         """The result that is on screen, which is also what downloads."""

@@ -363,6 +363,7 @@ def test_a_new_list_stops_the_run_and_an_oversized_file_is_left_out(visit, tmp_p
     tab(page, "Many photos")
     add(page, [shutil.copy(CAT, tmp_path / f"{i}.jpg") for i in range(12)], "#photos")
     expect(page.locator("#photos tr.file")).to_have_count(12)
+    page.wait_for_timeout(1500)  # the new list's own event cancels any run, and reaches the server after the rows show
     page.get_by_role("button", name="Make a zip").click()
     expect(page.get_by_label("Report")).to_have_value(re.compile("^Working"))
     page.locator("#photos").get_by_label("Clear").click()

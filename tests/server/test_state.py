@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import pytest
 from helpers import CAT
 
+import se2net.predictor
 from se2net import SE2NetError
 from se2net.server.choices import Choices
 from se2net.server.state import AppState
@@ -30,6 +31,17 @@ def test_toggles_do_not_run_the_network_and_expiry_forgets_the_photo(predictor, 
     (tmp_path / "cat.jpg").write_bytes(CAT.read_bytes())
     state.result(choices)
     assert len(runs) == 2
+
+
+def test_the_detail_toggle_reuses_the_refinement_and_other_settings_do_not(predictor, choices, tmp_path, monkeypatch):
+    runs, refine = [], se2net.predictor.refine
+    monkeypatch.setattr(se2net.predictor, "refine", lambda *given: runs.append(1) or refine(*given))
+    state, guided = AppState({"used": lambda: predictor}, Storage(tmp_path)), replace(choices, edge_guided=True)
+    state.result(replace(guided, detail=True))
+    plain = state.result(guided)
+    assert len(runs) == 1
+    assert (state.result(replace(guided, box=9)).alpha != plain.alpha).any()
+    assert (predictor.predict(CAT, edge_guided=True, detail=False).alpha == plain.alpha).all()
 
 
 def test_visitors_who_choose_a_model_together_load_it_once(tmp_path):
