@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from se2net.runtime.runner import Runner
 
 __all__ = ["SE2NetError", "load"]
-__version__ = "0.2.2"
+__version__ = "0.2.3"
 
 
 def load(
