@@ -140,4 +140,5 @@ def _wire_batch(state: AppState, parts: Parts) -> None:
     inputs, outputs = {*parts.controls.values(), others["photos"], others["kind"]}, [others["zip"], others["report"]]
     running = others["start"].click(many, inputs, outputs, trigger_mode="multiple", **QUIET)
     changed = [others["photos"].change, others["photos"].delete, others["kind"].change]
-    gr.on(changed, lambda: (None, ""), None, outputs, cancels=running, **INSTANT)
+    # In the browser, since Gradio cancels once the listener has ended: after a round trip, a newer run may have begun.
+    gr.on(changed, None, None, outputs, js="() => [null, '']", cancels=running, **QUIET)

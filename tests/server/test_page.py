@@ -363,7 +363,6 @@ def test_a_new_list_stops_the_run_and_an_oversized_file_is_left_out(visit, tmp_p
     tab(page, "Many photos")
     add(page, [shutil.copy(CAT, tmp_path / f"{i}.jpg") for i in range(12)], "#photos")
     expect(page.locator("#photos tr.file")).to_have_count(12)
-    page.wait_for_timeout(1500)  # the new list's own event cancels any run, and reaches the server after the rows show
     page.get_by_role("button", name="Make a zip").click()
     expect(page.get_by_label("Report")).to_have_value(re.compile("^Working"))
     page.locator("#photos").get_by_label("Clear").click()
@@ -378,6 +377,25 @@ def test_a_new_list_stops_the_run_and_an_oversized_file_is_left_out(visit, tmp_p
     page.wait_for_timeout(3000)
     assert page.get_by_label("Report").input_value() == "1 of 1 done."
     assert page.get_by_label("common.upload").count() == 0
+
+
+def test_a_run_that_starts_straight_after_a_change_is_not_stopped_by_it(visit):
+    page = visit()
+    tab(page, "Many photos")
+    add(page, [CAT, COFFEE], "#photos")
+    expect(page.locator("#photos tr.file")).to_have_count(2)
+    slow_link = """() => {
+        const send = window.fetch;
+        window.fetch = async (...request) => {
+            await new Promise(resolve => setTimeout(resolve, 400));
+            return send(...request);
+        };
+    }"""
+    page.evaluate(slow_link)
+    page.get_by_label("Masks", exact=True).click()
+    page.get_by_role("button", name="Make a zip").click()
+    expect(page.get_by_label("Report")).to_have_value("2 of 2 done.")
+    expect(page.locator("#zip")).to_contain_text("se2net-mask")
 
 
 def test_it_fits_a_phone_in_the_dark(visit):
