@@ -14,7 +14,8 @@ from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, t
 from se2net.image.maps import sigmoid, to_logits
 from se2net.image.read import name_of
 from se2net.model import SE2Net
-from se2net.refine import FUSION, Refinement, refine, working_size
+from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
+from se2net.refine.crf import CrfSettings
 from se2net.result import Prediction, Saliency
 from se2net.runtime.runner import Runner
 from se2net.settings import Numbers, Request, Settings
@@ -25,7 +26,7 @@ SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
 CLOSER_MARGIN = 0.2
 CLOSER_AGREEMENT = 0.7  # a closer look whose IoU with the first is lower has found another thing, and is dropped
 
-Refiner = Callable[[Photo, Prediction, Settings], Refinement]
+CrfStep = Callable[[Photo, Prediction, CrfSettings | None], Refinement]
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ class _Input:
     pixels: np.ndarray
 
 
-def refine_prediction(photo: Photo, prediction: Prediction, settings: Settings) -> Refinement:
-    """Run the paper's refinements on the fused maps."""
+def run_crf(photo: Photo, prediction: Prediction, crf: CrfSettings | None) -> Refinement:
+    """The fused maps, and their CRF if it is on."""
     part = photo.cropped(prediction.window)
     fused = {branch: prediction.map(branch, FUSION, working_size(part.size)) for branch in prediction.logits}
-    return refine(part, fused, settings.crf, settings.edge_guided)
+    return with_crf(part, fused, crf)
 
 
 class Predictor:
@@ -147,15 +148,19 @@ class Predictor:
         settings: Settings,
         closer: Prediction | None = None,
         mask: np.ndarray | None = None,
-        refiner: Refiner = refine_prediction,
+        crf_step: CrfStep = run_crf,
     ) -> Saliency:
         """Run the steps after the network.
 
-        A caller that keeps work between calls gives `closer`, from `look_closer`, and a `refiner` that remembers.
+        A caller that keeps work between calls gives `closer`, from `look_closer`, and a `crf_step` that remembers.
         """
+
+        def refined(maps: Prediction) -> Refinement:
+            return with_edge_guide(crf_step(photo, maps, settings.crf), settings.edge_guided)
+
         if not self.config.edge_branch:
             settings = replace(settings, edge_guided=None)
-        refinement = refiner(photo, prediction, settings)
+        refinement = refined(prediction)
         window, region, passes = prediction.window, refinement.region, list[Pass]()
         if mask is not None:
             alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
@@ -163,7 +168,7 @@ class Predictor:
             if settings.detail and self.detail:
                 closer = closer or self.look_closer(photo, prediction)
                 if closer.window != prediction.window:
-                    window, region = closer.window, refiner(photo, closer, settings).region
+                    window, region = closer.window, refined(closer).region
             window, region = _choose(photo, window, region, settings.selection)
             alpha, passes = self._full_size(photo, window, region, settings)
         if photo.alpha is not None:

@@ -43,18 +43,20 @@ def working_size(size: Size) -> Size:
     return scaled(size, min(scale, 1))
 
 
-def refine(
-    photo: Photo, fused: Mapping[str, np.ndarray], crf: CrfSettings | None, guide: EdgeSettings | None
-) -> Refinement:
-    """Refine each branch's fused map, which is at the working size. With no edge branch, nothing is edge-guided."""
+def with_crf(photo: Photo, fused: Mapping[str, np.ndarray], crf: CrfSettings | None) -> Refinement:
+    """Start from each branch's fused map, which is at the working size, and run the CRF if it is on."""
     steps = {branch: {FUSION: values} for branch, values in fused.items()}
     if crf:
         rgb = photo.resized(working_size(photo.size)).to_srgb()
         for branch, values in zip(fused, dense_crf(rgb, list(fused.values()), crf), strict=True):
             steps[branch][CRF] = values
-    regions, edges, vote = steps["region"], steps.get("edge", {}), None
-    if guide and edges:
-        last = CRF if crf else FUSION
-        vote = edge_guided(regions[last], edges[last], guide.box, guide.threshold)
-        regions[BOTH if crf else EDGE_GUIDED] = vote.region
-    return Refinement(regions, edges, vote)
+    return Refinement(steps["region"], steps.get("edge", {}), vote=None)
+
+
+def with_edge_guide(refinement: Refinement, guide: EdgeSettings | None) -> Refinement:
+    """Add edge-guided inference, if it is on and there is an edge branch."""
+    if not guide or refinement.edge is None:
+        return refinement
+    vote = edge_guided(refinement.region, refinement.edge, guide.box, guide.threshold)
+    step = BOTH if refinement.step == CRF else EDGE_GUIDED
+    return Refinement(refinement.regions | {step: vote.region}, refinement.edges, vote)

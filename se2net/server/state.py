@@ -18,8 +18,9 @@ from cachetools import LRUCache, cached
 from se2net.cutout.style import BLUR, Style
 from se2net.errors import SE2NetError
 from se2net.image import Photo, read_photo
-from se2net.predictor import Predictor, refine_prediction
+from se2net.predictor import CrfStep, Predictor, run_crf
 from se2net.refine import Refinement
+from se2net.refine.crf import CrfSettings
 from se2net.result import Prediction, Saliency
 from se2net.server.choices import Choices
 from se2net.server.storage import Storage
@@ -97,21 +98,17 @@ class AppState:
     def finish(self, choices: Choices, settings: Settings, mask: str | None = None) -> Saliency:
         """Run the steps after the network at the photo's own size. Its passes and the CRF's are reused."""
         photo, predictor, first = self.photo(choices.photo), self.predictor(choices.model), self.prediction(choices)
-
-        def refiner(full: Photo, prediction: Prediction, chosen: Settings) -> Refinement:
-            key = choices.model, prediction.window, chosen.crf, chosen.edge_guided
-            return remembered(photo.refinements, key, lambda: refine_prediction(full, prediction, chosen))
-
+        crf_step = _shared_crf(photo, choices.model)
         if mask:
             with self.upload(mask) as file:
                 request = Request.from_options(mask=file)
             request.settings(photo.full.size)  # checks its size
-            return predictor.finish(photo.full, first, settings, mask=request.mask, refiner=refiner)
+            return predictor.finish(photo.full, first, settings, mask=request.mask, crf_step=crf_step)
         closer = None
         if settings.detail:
             key = choices.model, settings.selection.box, "closer"
             closer = remembered(photo.predictions, key, lambda: predictor.look_closer(photo.full, first))
-        return predictor.finish(photo.full, first, settings, closer, refiner=refiner)
+        return predictor.finish(photo.full, first, settings, closer, crf_step=crf_step)
 
     def result(self, choices: Choices) -> Saliency:
         """The result that is on screen, which is also what downloads."""
@@ -126,7 +123,8 @@ class AppState:
         photo, settings = self.photo(choices.photo), replace(settings, detail=False)
 
         def finish() -> Saliency:
-            return self.predictor(choices.model).finish(photo.preview, self.prediction(choices), settings)
+            predictor, crf_step = self.predictor(choices.model), _shared_crf(photo, choices.model)
+            return predictor.finish(photo.preview, self.prediction(choices), settings, crf_step=crf_step)
 
         return remembered(photo.cache, (choices.model, settings), finish)
 
@@ -157,6 +155,16 @@ class AppState:
                     self.sweep()
 
         threading.Thread(target=forever, daemon=True).start()
+
+
+def _shared_crf(photo: CachedPhoto, model: str) -> CrfStep:
+    """One CRF serves the preview and the full size, whatever the later steps are. It always reads the full photo."""
+
+    def step(_: Photo, prediction: Prediction, crf: CrfSettings | None) -> Refinement:
+        key = model, prediction.window, crf
+        return remembered(photo.refinements, key, lambda: run_crf(photo.full, prediction, crf))
+
+    return step
 
 
 def _key(choices: Choices) -> Hashable:

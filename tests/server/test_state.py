@@ -5,11 +5,12 @@ from dataclasses import fields, replace
 import pytest
 from helpers import CAT
 
-import se2net.predictor
+import se2net.refine
 from se2net import SE2NetError
 from se2net.server.choices import Choices
 from se2net.server.state import AppState
 from se2net.server.storage import Storage
+from se2net.settings import Request
 
 
 @pytest.fixture
@@ -33,15 +34,16 @@ def test_toggles_do_not_run_the_network_and_expiry_forgets_the_photo(predictor, 
     assert len(runs) == 2
 
 
-def test_the_detail_toggle_reuses_the_refinement_and_other_settings_do_not(predictor, choices, tmp_path, monkeypatch):
-    runs, refine = [], se2net.predictor.refine
-    monkeypatch.setattr(se2net.predictor, "refine", lambda *given: runs.append(1) or refine(*given))
-    state, guided = AppState({"used": lambda: predictor}, Storage(tmp_path)), replace(choices, edge_guided=True)
-    state.result(replace(guided, detail=True))
-    plain = state.result(guided)
-    assert len(runs) == 1
-    assert (state.result(replace(guided, box=9)).alpha != plain.alpha).any()
-    assert (predictor.predict(CAT, edge_guided=True, detail=False).alpha == plain.alpha).all()
+def test_one_crf_serves_the_preview_and_every_later_step(predictor, choices, tmp_path, monkeypatch):
+    runs, crf = [], se2net.refine.dense_crf
+    monkeypatch.setattr(se2net.refine, "dense_crf", lambda *given: runs.append(1) or crf(*given))
+    state, on = AppState({"used": lambda: predictor}, Storage(tmp_path)), replace(choices, crf=True)
+    state.coarse_result(on, on.settings())
+    state.result(replace(on, detail=True))
+    guided, plain = state.result(replace(on, edge_guided=True)), state.result(on)
+    assert len(runs) == 1 and list(plain.refinement.regions) == ["Fusion", "CRF"]
+    assert (state.result(replace(on, iterations=5)).alpha != plain.alpha).any()
+    assert (predictor.run(CAT, Request(guided.settings)).alpha == guided.alpha).all()
 
 
 def test_visitors_who_choose_a_model_together_load_it_once(tmp_path):
