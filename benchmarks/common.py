@@ -1,18 +1,35 @@
-"""What the benchmarks share: photos to work on, and a server of their own."""
+"""What the benchmarks share: a stopwatch, photos to work on, and a server of their own."""
 
 import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from se2net.files import EXAMPLES
+
+
+def timed(job: Callable[[], object], warm: bool) -> float:
+    """A job's seconds, once the last job's threads have idled. With `warm`, an untimed run fills the caches first."""
+    time.sleep(0.2)
+    if warm:
+        job()
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def print_times(seconds: Mapping[str, Sequence[float]]) -> None:
+    for name, times in seconds.items():
+        print(f"{name:48} median {median(times) * 1000:7.1f} ms ({min(times) * 1000:.1f} to {max(times) * 1000:.1f})")
 
 
 def write_photo(path: Path, size: tuple[int, int], example: str = "astronaut") -> Path:

@@ -5,12 +5,11 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
-from statistics import median
 
 import typer
 from playwright.sync_api import sync_playwright
 
-from benchmarks.common import server, write_photo
+from benchmarks.common import print_times, server, write_photo
 
 GRID = "[...document.querySelectorAll('#stages img')].filter(image => image.complete).length == 8"
 CHANGED = (
@@ -44,8 +43,7 @@ def main(rounds: int = 5) -> None:
                 seconds[f"{name} {state}, first picture"].append(time.perf_counter() - start)
                 page.wait_for_function("!document.querySelector('.se-busy')")
                 seconds[f"{name} {state}, finished"].append(time.perf_counter() - start)
-    for name, times in seconds.items():
-        print(f"{name:32} median {median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
+    print_times(seconds)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
 """Time a folder of real photos through Python and HTTP, in turns with ISNet. Each is seen once, so no cache helps."""
 
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import httpx
 import typer
 
 import se2net
-from benchmarks.common import server
+from benchmarks.common import print_times, server, timed
 from benchmarks.peers import Peer
 from benchmarks.speed import file_to_mask
 from se2net.image import read_photo
@@ -33,12 +31,8 @@ def main(folder: Path, isnet: Path) -> None:
                 "isnet: forward pass": partial(peer.forward, peer.prepare(read_photo(path))),
             }
             for name, job in jobs.items():
-                time.sleep(0.2)  # until the last job's threads idle
-                start = time.perf_counter()
-                job()
-                seconds[name].append(time.perf_counter() - start)
-    for name, (_, *times) in seconds.items():
-        print(f"{name:24} median {median(times):.2f} s ({min(times):.2f} to {max(times):.2f})")
+                seconds[name].append(timed(job, warm=False))
+    print_times({name: times[1:] for name, times in seconds.items()})
 
 
 if __name__ == "__main__":

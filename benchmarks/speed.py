@@ -3,16 +3,14 @@
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 import typer
 
 import se2net
-from benchmarks.common import write_photo
+from benchmarks.common import print_times, timed, write_photo
 from benchmarks.peers import Peer
 from se2net.hub import DEFAULT_MODEL, shipped
 from se2net.image import read_photo
@@ -20,17 +18,11 @@ from se2net.predictor import Predictor
 
 
 def in_turns(jobs: dict[str, Callable[[], object]], rounds: int) -> None:
-    """Each turn is a run that warms the caches and one that is timed, after the last job's threads have idled."""
     seconds: dict[str, list[float]] = {name: [] for name in jobs}
     for _ in range(rounds):
         for name, job in jobs.items():
-            time.sleep(0.2)
-            job()
-            start = time.perf_counter()
-            job()
-            seconds[name].append(time.perf_counter() - start)
-    for name, times in seconds.items():
-        print(f"{name:48} median {median(times) * 1000:7.1f} ms ({min(times) * 1000:.1f} to {max(times) * 1000:.1f})")
+            seconds[name].append(timed(job, warm=True))
+    print_times(seconds)
 
 
 def file_to_mask(predictor: Predictor, path: Path, detail: bool = True) -> object:
