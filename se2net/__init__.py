@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 __all__ = ["SE2NetError", "load"]
 __version__ = "0.2.3"
 
+# Torch's idle threads spin for milliseconds by default, on cores that OpenCV or another program needs.
+# libgomp reads this once, when torch is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+
 
 def load(
     model: str | os.PathLike[str] = DEFAULT_MODEL,

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -64,3 +67,12 @@ def test_an_accelerator_runs_one_thread_at_a_time():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(forward, np.zeros((8, 1, 64, 64, 3), np.uint8)))
     assert most == [1] * 8
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does torch use libgomp")
+@pytest.mark.parametrize(("given", "used"), [({}, "1000"), ({"GOMP_SPINCOUNT": "7"}, "7")])
+def test_idle_threads_spin_briefly_unless_the_user_says_otherwise(given, used, monkeypatch):
+    monkeypatch.delenv("GOMP_SPINCOUNT")
+    env = os.environ | given | {"OMP_DISPLAY_ENV": "verbose"}
+    line = [sys.executable, "-c", "import se2net, torch"]
+    assert f"GOMP_SPINCOUNT = '{used}'" in subprocess.run(line, env=env, capture_output=True, text=True).stderr
