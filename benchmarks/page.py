@@ -30,7 +30,7 @@ def main(rounds: int = 5) -> None:
             time.sleep(1)
             start = time.perf_counter()
             page.set_input_files("#photo input[type=file]", photo)
-            page.wait_for_selector("#result .se-right")
+            page.wait_for_function("document.querySelector('#result .se-right')")  # wait_for_selector polls too seldom
             seconds["upload to the first picture"].append(time.perf_counter() - start)
             page.wait_for_function(GRID)
             seconds["upload to the stage grid"].append(time.perf_counter() - start)
