@@ -1,13 +1,16 @@
-"""Layers that multiply in int8, which is about four times as quick on a CPU with AVX-512 VNNI, and slow without it.
-
-PyTorch has no public name for these kernels.
-"""
+"""Layers that multiply in int8, for x86 CPUs. PyTorch has no public name for these kernels."""
 
 from dataclasses import dataclass
 
 import cv2
 import torch
 from torch import Tensor, nn
+
+
+def cpu_has(feature: str) -> bool:
+    """An older PyTorch cannot say, and so finds none."""
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get(feature))
 
 
 @dataclass(frozen=True)
@@ -86,11 +89,13 @@ class Int8Linear(nn.Module):
 
 def _quantised(weight: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """A layer's weight in int8, and each output channel's scale and zero point."""
-    scales = weight.flatten(1).abs().amax(1).clamp(min=1e-12) / 127
+    # Without VNNI, products are added in pairs in int16, which holds 2 × 255 × 64 and would saturate on more.
+    top = 127 if cpu_has("avx512_vnni") or cpu_has("avx_vnni") else 64
+    scales = weight.flatten(1).abs().amax(1).clamp(min=1e-12) / top
     levels = weight / scales.view(-1, *[1] * (weight.ndim - 1))
     rounded = _rounded_kernels(levels.flatten(2)) if weight.ndim == 4 else levels.round()
     zeros = torch.zeros(len(weight), dtype=torch.long)
-    return rounded.clamp(-127, 127).to(torch.int8).reshape(weight.shape).contiguous(), scales, zeros
+    return rounded.clamp(-top, top).to(torch.int8).reshape(weight.shape).contiguous(), scales, zeros
 
 
 def _rounded_kernels(kernels: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from se2net.model import DetailNet, SE2Net
 from se2net.runtime import winograd
-from se2net.runtime.int8 import Int8Conv, Int8Linear
+from se2net.runtime.int8 import Int8Conv, Int8Linear, cpu_has
 from se2net.runtime.int8_detail import quantise_detail
 
 M = TypeVar("M", bound=nn.Module)
@@ -23,9 +23,7 @@ CONV_THEN_NORM = (
 
 
 def runs_int8(device: torch.device) -> bool:
-    """Whether the device is a CPU with AVX-512 VNNI. An older PyTorch cannot say, and so stays with float32."""
-    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-    return device.type == "cpu" and bool(capabilities.get("avx512_vnni"))
+    return device.type == "cpu" and cpu_has("avx2")
 
 
 def optimise_for_inference(network: SE2Net, device: torch.device) -> SE2Net:
