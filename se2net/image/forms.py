@@ -2,6 +2,7 @@
 
 import io
 import struct
+import threading
 from typing import IO
 
 from PIL import Image, TiffImagePlugin
@@ -20,9 +21,12 @@ from PIL.TiffImagePlugin import (
 
 from se2net.errors import SE2NetError
 from se2net.image import colour
+from se2net.image.photo import MAX_PIXELS
 
 HDR_TRANSFERS = (16, 18)  # PQ and HLG, by ITU-T H.273 code
 END_OF_JPEG = b"\xff\xd9"
+
+_pillow_limit_lock = threading.Lock()
 
 
 def check(image: Image.Image) -> None:
@@ -71,6 +75,8 @@ def _unread_tiff(tags: ImageFileDirectory_v2) -> str:
 
 def load(image: Image.Image) -> Image.Image:
     """Decode the pixels."""
+    if isinstance(image, AvifImageFile):
+        return _load_avif(image)
     if isinstance(image, PngImageFile) and image.tile and image.mode == "L" and "transparency" in image.info:
         # Pillow stretches 2-bit and 4-bit grey to 8 bits, but not the level that is transparent.
         stretch = {"L;2": 85, "L;4": 17}.get(str(image.tile[0].args), 1)
@@ -89,6 +95,19 @@ def load(image: Image.Image) -> Image.Image:
         if first.tobytes() != second.tobytes():
             raise
         return first
+    return image
+
+
+def _load_avif(image: AvifImageFile) -> Image.Image:
+    """Pillow decodes an AVIF only up to half its pixel limit: 45 megapixels. The host program gets its limit back."""
+    with _pillow_limit_lock:
+        limit = Image.MAX_IMAGE_PIXELS
+        if limit is not None:
+            Image.MAX_IMAGE_PIXELS = max(limit, 2 * MAX_PIXELS)
+        try:
+            image.load()
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
     return image
 
 
@@ -125,7 +144,7 @@ def _colour_codes(image: Image.Image) -> tuple[int, int]:
 
 def _avif_box(image: Image.Image, name: bytes) -> bytes:
     """What follows a box's name. Pillow reports neither box that we need, and drops the file once it is loaded."""
-    if not (isinstance(image, AvifImageFile) and image.fp and image.tile):
+    if not (isinstance(image, AvifImageFile) and image.fp):
         return b""
     image.fp.seek(0)
     return image.fp.read(65_536).partition(b"mdat")[0].partition(name)[2]

@@ -90,6 +90,31 @@ def test_an_avif_that_only_names_display_p3_keeps_its_colours(tmp_path):
             np.testing.assert_allclose(read_photo(source).to_srgb()[0, 0], (216, 69, 50), atol=3)
 
 
+def test_an_hdr_avif_is_noted_and_a_cropped_one_refused(tmp_path):
+    Image.new("RGB", (64, 64)).save(tmp_path / "plain.avif")
+    plain = (tmp_path / "plain.avif").read_bytes()
+    assert "HDR" in read_photo(plain.replace(b"colrnclx\0\x01\0\x0d", b"colrnclx\0\x09\0\x10")).notes[0]
+
+    with Image.open(tmp_path / "plain.avif") as opened:
+        opened.fp = io.BytesIO(b"\0\0\0\x28clap" + struct.pack(">8I", 32, 1, 32, 1, 0, 1, 0, 1))  # Pillow writes none
+        with pytest.raises(SE2NetError, match="crop box"):
+            read_photo(opened)
+
+
+def test_an_avif_is_read_up_to_pillow_s_limit_which_stays_as_it_was(tmp_path, monkeypatch):
+    Image.new("RGB", (640, 480)).save(tmp_path / "large.avif")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 640 * 480)
+    assert read_photo(tmp_path / "large.avif").rgb.shape == (480, 640, 3)
+    assert Image.MAX_IMAGE_PIXELS == 640 * 480
+
+
+def test_a_loaded_avif_is_read(tmp_path):
+    Image.new("RGB", (64, 48), (200, 80, 60)).save(tmp_path / "photo.avif", quality=100)
+    with Image.open(tmp_path / "photo.avif") as opened:
+        opened.load()
+    np.testing.assert_allclose(read_photo(opened).rgb[0, 0], (200, 80, 60), atol=3)
+
+
 def test_a_turned_uncompressed_tiff(tmp_path):
     Image.fromarray(RAMP[:8]).save(tmp_path / "turned.tif", tiffinfo={274: 6})
     np.testing.assert_array_equal(read_photo(tmp_path / "turned.tif").rgb[..., 0], np.rot90(RAMP[:8], -1))
