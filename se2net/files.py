@@ -1,7 +1,7 @@
 """Where the shipped files are, and how a file is written."""
 
-import hashlib
 import os
+import tempfile
 from pathlib import Path
 
 # A wheel holds weights/ and examples/ inside the package; a checkout or a Space holds them beside it.
@@ -14,13 +14,11 @@ EXAMPLES = _HOME / "examples"
 def atomic_write(path: Path, data: bytes) -> None:
     """Replace `path` in one step, so that a reader or a crash never meets half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The same name each time, so that a second try replaces what a killed process left.
-    partial = path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.partial")
-    try:
+    # A folder, since a temporary file would be readable by its owner alone, whatever the umask says.
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        partial = Path(folder, "data")
         with partial.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
