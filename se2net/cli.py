@@ -64,13 +64,14 @@ def predict(
     format: Annotated[Literal["png", "webp", "jpg", "jpeg"] | None, Option(show_default="-o's, or png")] = None,
     quality: Annotated[int | None, Option(help="1 to 100, for a small WebP or JPEG.")] = None,
     recursive: Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace files that SE²Net did not write.")] = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace any file in the way, but no input.")] = False,
     detail_model: DetailModel = None,
     device: Device = None,
 ) -> None:
     """Cut out the salient object, or write its maps. The same command resumes a run that was stopped."""
     from se2net.batch import command
     from se2net.batch.outputs import Output
+    from se2net.batch.record import RecordFault
     from se2net.cutout.style import Style
     from se2net.image import format_of
     from se2net.settings import Request
@@ -79,21 +80,24 @@ def predict(
     kind = format_of(format or named or "png")
     if named and named != kind:
         raise SE2NetError(f"--format {format} does not fit the name {out}")
-    request = Request.from_options(crf, edge_guided, detail, box, keep or (), drop or (), largest, mask)
+    request = Request.from_options(crf, edge_guided, detail, box, keep, drop, largest, mask)
     style = Style.from_options(background, crop, threshold, size, margin, shadow)
     files = [locate(model), locate(detail_model or DETAIL), mask, Path(background)]
     options = request.toggles, box, keep, drop, output, kind, quality, background, crop, size, margin, shadow, threshold
-    failures = command.predict(
-        inputs,
-        out,
-        request,
-        Output(output, kind, style, quality),
-        lambda: _load_once(model, device, detail_model),
-        options=repr([se2net.__version__, options]),
-        other_inputs=[path for path in files if path and path.is_file()],
-        recursive=recursive,
-        overwrite=overwrite,
-    )
+    try:
+        failures = command.predict(
+            inputs,
+            out,
+            request,
+            Output(output, kind, style, quality),
+            lambda: _load_once(model, device, detail_model),
+            options=repr([se2net.__version__, options]),
+            other_inputs=[path for path in files if path and path.is_file()],
+            recursive=recursive,
+            overwrite=overwrite,
+        )
+    except RecordFault as fault:
+        raise SE2NetError(str(fault)) from fault
     raise typer.Exit(1 if failures else 0)
 
 

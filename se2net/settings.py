@@ -1,6 +1,6 @@
 """What a caller asks of the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -70,23 +70,29 @@ class Request:
         edge_guided: bool = False,
         detail: bool = True,
         box: Numbers | None = None,
-        keep: Sequence[Numbers] = (),
-        drop: Sequence[Numbers] = (),
+        keep: Sequence[Numbers] | None = (),
+        drop: Sequence[Numbers] | None = (),
         largest: bool = False,
         mask: Source | None = None,
     ) -> "Request":
         if crf and not is_installed():
             raise SE2NetError(HOW_TO_INSTALL)
-        if mask is not None and (box is not None or len(keep) or len(drop) or largest):
+        to_keep, to_drop = _points(keep, "keep"), _points(drop, "drop")
+        if mask is not None and (box is not None or to_keep or to_drop or largest):
             raise SE2NetError("a mask is used as it is, so it cannot go with a box, keep, drop or largest")
         paper = CrfSettings() if crf else None, EdgeSettings() if edge_guided else None
         return cls(
             Settings(*paper, detail, Selection(largest=largest)),
             None if box is None else _numbers(box, "a box is X0,Y0,X1,Y1"),
-            tuple(_numbers(point, "each point to keep is X,Y") for point in keep),
-            tuple(_numbers(point, "each point to drop is X,Y") for point in drop),
+            to_keep,
+            to_drop,
             None if mask is None else read_map(mask),
         )
+
+    @property
+    def is_mended(self) -> bool:
+        """Whether a person said where the object is."""
+        return self.box is not None or self.mask is not None or bool(self.keep or self.drop)
 
     def settings(self, size: Size) -> Settings:
         """Fit the request to a photo."""
@@ -100,6 +106,14 @@ class Request:
             drop=tuple(point_in_shares(point, size) for point in self.drop),
         )
         return replace(self.toggles, selection=selection)
+
+
+def _points(given: Sequence[Numbers] | None, verb: str) -> tuple[tuple[float, ...], ...]:
+    if given is None:
+        return ()
+    if not isinstance(given, Iterable):
+        raise SE2NetError(f"{verb} is a list of points, not {repr(given)[:60]}")
+    return tuple(_numbers(point, f"each point to {verb} is X,Y") for point in given)
 
 
 def _numbers(given: Numbers, form: str) -> tuple[float, ...]:

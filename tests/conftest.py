@@ -68,3 +68,19 @@ def command(capsys):
 def server(tmp_path_factory, tiny_model):
     with served(tmp_path_factory.mktemp("server"), "app.py", "--model", "dinov2", "--model", tiny_model) as running:
         yield running
+
+
+@pytest.fixture
+def quick(command, tiny_model):
+    return lambda *arguments: command("predict", "--model", tiny_model, "--no-detail", *arguments)
+
+
+@pytest.fixture
+def photos(tmp_path):
+    def make(*files):
+        for i, name in enumerate(files):
+            (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+            Image.new("RGB", (20 + i, 20), "red").save(tmp_path / "in" / name)
+        return tmp_path / "in"
+
+    return make

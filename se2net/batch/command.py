@@ -1,5 +1,6 @@
 """What `se2net predict` does: from files, folders or a pipe, to a folder, a file or a pipe."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,16 +9,31 @@ from typing import TYPE_CHECKING
 
 from se2net.batch.jobs import Job, find_photos, places, plan, write_results
 from se2net.batch.outputs import Output
-from se2net.batch.record import Record, digest
+from se2net.batch.pipes import PIPE, is_pipe, read_pipe
+from se2net.batch.record import MendedIsKept, Origin, Record, digest
 from se2net.console import tell, track
 from se2net.errors import SE2NetError
+from se2net.image import SUFFIXES, Photo
 from se2net.settings import Request
 
 if TYPE_CHECKING:
     from se2net.predictor import Predictor
 
-PIPE = Path("-")
 FILE_SUFFIXES = (".png", ".webp", ".jpg", ".jpeg")
+# Whoever writes one of these after -o wants such a file, and not a folder of that name.
+UNWRITTEN_SUFFIXES = SUFFIXES | {
+    ".jxl",
+    ".psd",
+    ".pdf",
+    ".svg",
+    ".ico",
+    ".tga",
+    ".exr",
+    ".zip",
+    ".mp4",
+    ".mov",
+    ".webm",
+}
 
 
 def names_a_file(out: Path) -> bool:
@@ -44,29 +60,40 @@ def predict(
     jobs = _plan(inputs, out, output, record, other_inputs, recursive)
     if request.mask is not None and len(jobs) > 1:
         raise SE2NetError(f"a mask belongs to one photo, and there are {len(jobs)}")
-    piped = cache(lambda: sys.stdin.buffer.read())
-    shared = [options, *map(_stamp, other_inputs)]
+    piped = cache(read_pipe)
+    shared = [options, *map(_stamp, other_inputs), _given_pixels(request, output)]
 
     @cache
     def key(job: Job) -> str:
-        photo = digest(piped()) if job.source == PIPE else _stamp(job.source)
+        photo = digest(piped(job.source)) if is_pipe(job.source) else _stamp(job.source)
         return digest(ascii([shared, photo, job.target.name]).encode())
+
+    @cache
+    def origin(job: Job) -> Origin:
+        if is_pipe(job.source):
+            return Origin(key(job), None, digest(piped(job.source)), request.is_mended)
+        place = digest(os.fsencode(job.source.resolve()))
+        return Origin(key(job), place, digest(job.source.read_bytes()), request.is_mended)
 
     def write(job: Job, path: Path, data: bytes) -> None:
         if out == PIPE:
             sys.stdout.buffer.write(data)
         else:
-            record.write(path, data, key(job))
+            record.write(path, data, origin(job))
 
-    left, done, failures = [], 0, 0
+    left, done, kept, failures = [], 0, 0, 0
     for job in jobs:
         try:
-            if out != PIPE and not overwrite and record.is_done(job.target, key(job)):
-                done += 1
-                continue
-            if out != PIPE and output.kind != "stages":
-                record.check(job.target)
+            key(job)  # reads a pipe, so that its faults are this photo's
+            if out != PIPE and not overwrite and os.path.lexists(job.target):
+                if record.is_done(job.target, key(job)):
+                    done += 1
+                    continue
+                record.check(job.target, origin(job), is_folder=output.kind == "stages")
             left.append(job)
+        except MendedIsKept as note:
+            tell(f"note: {job.source}: {note}")
+            kept += 1
         except (SE2NetError, OSError) as error:
             tell(f"error: {job.source}: {error}")
             failures += 1
@@ -74,7 +101,8 @@ def predict(
         tell(f"{done} of {len(jobs)} are done already.")
 
     if left:
-        results = load().predict_many((piped() if job.source == PIPE else job.source for job in left), request)
+        sources = (piped(job.source) if is_pipe(job.source) else job.source for job in left)
+        results = load().predict_many(sources, request)
         for job, failed, messages in track(write_results(left, results, output, write), len(left)):
             failures += failed
             if not failed and out != PIPE:
@@ -82,16 +110,21 @@ def predict(
             for message in messages:
                 tell(f"{'error' if failed else 'note'}: {message}")
     if out != PIPE:
-        tell(f"{len(jobs) - failures} of {len(jobs)} written to {out}")
+        tell(
+            f"{len(jobs) - failures - kept} of {len(jobs)} written to {out}"
+            + f", and {kept} kept as mended" * (kept > 0)
+        )
     return failures
 
 
 def _plan(
     inputs: Sequence[Path], out: Path, output: Output, record: Record, other_inputs: Sequence[Path], recursive: bool
 ) -> list[Job]:
+    if out == PIPE and sys.stdout.isatty():
+        raise SE2NetError("-o - writes a picture's bytes, and this is a terminal: add > result.png, or name a file")
     photos = find_photos(inputs, record.folder, recursive, record.is_ours)
     if out != PIPE and not names_a_file(out):
-        if out.exists() and not out.is_dir():
+        if not out.is_dir() and (out.exists() or out.suffix.lower() in UNWRITTEN_SUFFIXES):
             raise SE2NetError(f"{out}: neither a folder nor a .png, .webp or .jpg file")
         return plan(photos, output.suffix, other_inputs)
     if output.kind == "stages":
@@ -109,3 +142,11 @@ def _stamp(path: Path) -> object:
     """What tells a file from another, or from itself after a change."""
     status = path.stat() if path.exists() else None
     return str(path.resolve()), status and (status.st_size, status.st_mtime_ns)
+
+
+def _given_pixels(request: Request, output: Output) -> list[object]:
+    """What tells one mask or background picture from another, even where it came through a pipe."""
+    arrays, picture = [request.mask], output.style.background
+    if isinstance(picture, Photo):
+        arrays.append(picture.to_srgb(255))
+    return [(array.shape, digest(array.tobytes())) for array in arrays if array is not None]

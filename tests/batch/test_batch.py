@@ -22,22 +22,6 @@ def names(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("[!.]*") if path.is_file())
 
 
-@pytest.fixture
-def quick(command, tiny_model):
-    return lambda *arguments: command("predict", "--model", tiny_model, "--no-detail", *arguments)
-
-
-@pytest.fixture
-def photos(tmp_path):
-    def make(*files):
-        for i, name in enumerate(files):
-            (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
-            Image.new("RGB", (20 + i, 20), "red").save(tmp_path / "in" / name)
-        return tmp_path / "in"
-
-    return make
-
-
 def test_every_form_is_cut_out_and_every_broken_file_is_named(command, forms, coffee, tmp_path):
     done = command("predict", forms, "-r", "-o", tmp_path, "--no-detail")
     assert done.status == 1 and all(f"{name}: " in done.err for name in BROKEN)

@@ -42,3 +42,12 @@ def test_a_training_state_opens_whole_and_resumes(tmp_path, version, step, inter
     settings = [f"--set={setting}" for setting in state.run.request["--set"]]
     done = train(data, tmp_path, *settings, f"--steps={step + 2}", "--validations=1")
     assert f"from step {step}" in done.stdout and load_state(tmp_path / FILE).run.step == step + 2
+
+
+def test_a_version_1_detail_stage_gives_the_logits_that_it_gave():
+    network = checkpoint.load_detail(STORED / "detail-1/best-int8.safetensors")
+    logits = network(
+        torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64), torch.linspace(-8, 8, 64).expand(1, 1, 64, 64)
+    )
+    expected = safetensors.torch.load_file(STORED / "detail-1/responses.safetensors")["best-int8"]
+    torch.testing.assert_close(logits[0, 0, ::4, ::4], expected, atol=1e-3, rtol=1e-3)
