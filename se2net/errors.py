@@ -1,10 +1,14 @@
-"""The one exception that bad input raises."""
+"""The exceptions that bad input raises."""
 
 from importlib.util import find_spec
 
 
 class SE2NetError(ValueError):
     """A photo, checkpoint or setting cannot be used. The message names it and the cause."""
+
+
+class TooLarge(SE2NetError):
+    """A photo or a canvas is over the size limit."""
 
 
 def require(extra: str, *packages: str) -> None:

@@ -59,8 +59,8 @@ class Predictor:
         *,
         detail: bool = True,
         box: Numbers | None = None,
-        keep: Sequence[Numbers] = (),
-        drop: Sequence[Numbers] = (),
+        keep: Sequence[Numbers] | None = (),
+        drop: Sequence[Numbers] | None = (),
         largest: bool = False,
         mask: Source | None = None,
     ) -> Saliency:

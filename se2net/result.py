@@ -1,5 +1,6 @@
 """What the network says about a photo, and the finished result."""
 
+import io
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from PIL import Image
 from se2net.cutout.compose import cut_out
 from se2net.cutout.style import Background, Style
 from se2net.cutout.tiles import Pass
+from se2net.errors import SE2NetError
 from se2net.figures.sheet import labelled_figure, on_checkerboard
 from se2net.files import atomic_write
 from se2net.image import WHOLE, Photo, Window, encode, format_of, to_image
@@ -157,6 +159,8 @@ class Saliency:
         `quality`, 1 to 100, makes a WebP lossy or a JPEG smaller. The other arguments are those of `cutout`.
         """
         style = Style.from_options(background, crop, threshold, size, margin, shadow)
+        if not (isinstance(path, str | os.PathLike) or hasattr(path, "write")) or isinstance(path, io.TextIOBase):
+            raise SE2NetError(f"save to a path or a binary file, not to {type(path).__name__}")
         name = path if isinstance(path, str | os.PathLike) else str(getattr(path, "name", ""))
         kind = format_of(format or Path(name).suffix or "png")
         data = encode(cut_out(self.photo, self.alpha, style), kind, quality)

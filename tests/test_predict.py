@@ -137,3 +137,26 @@ def test_the_command_line_starts_without_torch_or_gradio():
 
 def test_the_version(command):
     assert command("--version").out == f"se2net {se2net.__version__}\n"
+
+
+def test_none_means_no_points(predictor, coffee):
+    np.testing.assert_array_equal(predictor.predict(COFFEE, keep=None, drop=None).alpha, coffee.alpha)
+    with pytest.raises(se2net.SE2NetError, match="a list of points"):
+        predictor.predict(COFFEE, keep=5)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"size": 500},
+        {"threshold": "half"},
+        {"quality": "80"},
+        {"format": 5},
+        {"background": ("r", "g", "b")},
+        {"path": 5},
+    ],
+    ids=str,
+)
+def test_an_option_of_the_wrong_type_is_our_error(coffee, tmp_path, option):
+    with pytest.raises(se2net.SE2NetError):
+        coffee.save(**{"path": tmp_path / "cut.webp"} | option)

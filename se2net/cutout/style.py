@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 
 from PIL import ImageColor
 
-from se2net.errors import SE2NetError
+from se2net.errors import SE2NetError, TooLarge
 from se2net.image import MAX_PIXELS, Photo, Source, read_photo
 from se2net.image.photo import Size
 
@@ -36,8 +38,8 @@ class Style:
         shadow: bool = False,
     ) -> "Style":
         """Check a user's options, and resolve a colour's name or a picture's path. A size or a margin crops."""
-        if threshold is not None and not 0 < threshold < 1:
-            raise SE2NetError(f"the threshold must lie between 0 and 1, not {threshold}")
+        if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
+            raise SE2NetError(f"the threshold must lie between 0 and 1, not {threshold!r}")
         crop = crop or size is not None or margin is not None
         share = SHADOW_MARGIN * (shadow and crop) if margin is None else _margin(margin)
         return cls(_background(background), crop, threshold, None if size is None else _size(size), share, shadow)
@@ -67,7 +69,7 @@ def _background(background: Background) -> Photo | Colour | str | None:
 
 
 def _colour(levels: Colour) -> Colour | None:
-    if len(levels) not in (3, 4) or not all(0 <= level <= 255 for level in levels):
+    if len(levels) not in (3, 4) or not all(isinstance(level, Real) and 0 <= level <= 255 for level in levels):
         raise SE2NetError(f"a background colour is three levels in 0..255, not {levels}")
     if levels[3:] not in ((), (0,), (255,)):
         raise SE2NetError("a background colour is opaque or wholly transparent, not translucent")
@@ -75,7 +77,7 @@ def _colour(levels: Colour) -> Colour | None:
 
 
 def _size(size: Size | str) -> Size:
-    text = size if isinstance(size, str) else "x".join(map(str, size))
+    text = "x".join(map(str, size)) if isinstance(size, Iterable) and not isinstance(size, str) else str(size)
     if not (found := re.fullmatch(r"\s*([1-9]\d{0,8})\s*[xX×]\s*([1-9]\d{0,8})\s*", text)):
         raise SE2NetError(f"a size is WIDTHxHEIGHT in pixels, such as 2000x2000, not {text[:40]!r}")
     return checked_canvas((int(found[1]), int(found[2])))
@@ -84,7 +86,7 @@ def _size(size: Size | str) -> Size:
 def checked_canvas(size: Size) -> Size:
     if size[0] * size[1] > MAX_PIXELS or max(size) > 65_500:
         limits = f"{MAX_PIXELS // 10**6} megapixels and 65,500 pixels a side"
-        raise SE2NetError(f"a canvas of {size[0]}×{size[1]} is beyond the limit of {limits}")
+        raise TooLarge(f"a canvas of {size[0]}×{size[1]} is beyond the limit of {limits}")
     return size
 
 

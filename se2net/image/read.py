@@ -11,7 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import HeifImageFile, is_supported
 
-from se2net.errors import SE2NetError
+from se2net.errors import SE2NetError, TooLarge
 from se2net.image import colour, forms
 from se2net.image.photo import MAX_PIXELS, Photo, Size
 
@@ -69,7 +69,7 @@ def opened(source: Source) -> Iterator[Image.Image]:
         with ExitStack() as stack:
             image = _open(source, stack)
             if image.width * image.height > MAX_PIXELS:
-                raise SE2NetError(too_large)
+                raise TooLarge(too_large)
             if not image.width * image.height:
                 raise SE2NetError("it has no pixels")
             forms.check(image)
@@ -80,7 +80,8 @@ def opened(source: Source) -> Iterator[Image.Image]:
             cause = str(error)
         elif isinstance(error, Image.DecompressionBombError):
             cause = too_large
-        raise SE2NetError(f"{name_of(source)[:1000]}: {cause}") from error
+        kind = TooLarge if isinstance(error, TooLarge | Image.DecompressionBombError) else SE2NetError
+        raise kind(f"{name_of(source)[:1000]}: {cause}") from error
 
 
 def _open(source: Source, stack: ExitStack) -> Image.Image:

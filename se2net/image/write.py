@@ -2,6 +2,7 @@
 
 import io
 import os
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ NO_ALPHA_IN_JPEG = "a jpg file cannot be transparent: choose a background, or pn
 
 def format_of(name: str) -> str:
     """Tell "png", "webp" or "jpg" from a format's name or a file's suffix."""
-    kind = name.lower().lstrip(".").replace("jpeg", "jpg")
+    kind = str(name).lower().lstrip(".").replace("jpeg", "jpg")
     if kind not in LONGEST_SIDE:
         raise SE2NetError(f"cannot write {name!r}: the formats are {', '.join(LONGEST_SIDE)}")
     return kind
@@ -27,8 +28,8 @@ def format_of(name: str) -> str:
 def check_quality(kind: str, quality: int | None) -> None:
     if quality is not None and kind == "png":
         raise SE2NetError("a png file is always lossless: a quality needs webp or jpg")
-    if quality is not None and not 1 <= quality <= 100:
-        raise SE2NetError(f"the quality must lie between 1 and 100, not {quality}")
+    if quality is not None and not (isinstance(quality, Integral) and 1 <= quality <= 100):
+        raise SE2NetError(f"the quality must be a whole number between 1 and 100, not {quality!r}")
 
 
 def to_image(pixels: np.ndarray | Photo) -> Image.Image:
