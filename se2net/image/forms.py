@@ -1,30 +1,25 @@
 """What Pillow alone would misread or pass over in particular formats."""
 
 import io
+import re
 import struct
 import threading
 from typing import IO
 
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import (
-    BITSPERSAMPLE,
-    PHOTOMETRIC_INTERPRETATION,
-    PLANAR_CONFIGURATION,
-    SAMPLEFORMAT,
-    X_RESOLUTION,
-    ImageFileDirectory_v2,
-    TiffImageFile,
-)
+from PIL.TiffImagePlugin import X_RESOLUTION, TiffImageFile
 
 from se2net.errors import SE2NetError
-from se2net.image import colour
+from se2net.image import colour, tiff
 from se2net.image.photo import MAX_PIXELS
 
 HDR_TRANSFERS = (16, 18)  # PQ and HLG, by ITU-T H.273 code
 END_OF_JPEG = b"\xff\xd9"
+# How the raw files of Canon (two forms), Olympus, Panasonic, Fujifilm, Minolta and Sigma begin.
+RAW_START = re.compile(rb"II\*\0.{4}CR|.{4}ftypcrx |IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|\0MRM|FOVb", re.DOTALL)
 
 _pillow_limit_lock = threading.Lock()
 
@@ -32,13 +27,7 @@ _pillow_limit_lock = threading.Lock()
 def check(image: Image.Image) -> None:
     """Refuse a form that Pillow would decode wrongly."""
     if isinstance(image, TiffImageFile):
-        tags = image.tag_v2
-        bits = max(tags.get(BITSPERSAMPLE, (1,)))
-        unsigned = tags.get(SAMPLEFORMAT, (1,))[0] == 1
-        inverted = tags.get(PHOTOMETRIC_INTERPRETATION) == 0
-        planar = tags.get(PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
-        if bits > 8 and (inverted or planar or (unsigned and bits != 16)):
-            raise SE2NetError(_unread_tiff(tags))
+        tiff.check(image.tag_v2, len(image.getbands()))
     if len(crop := _avif_box(image, b"\0\0\0\x28clap")) >= 16:
         width, per_width, height, per_height = struct.unpack_from(">4I", crop)
         shown = sorted([width / max(per_width, 1), height / max(per_height, 1)])
@@ -51,26 +40,10 @@ def why_unread(file: IO[bytes]) -> str:
     file.seek(0)
     start = file.read(32)
     if start[:4] in (b"II*\0", b"MM\0*"):
-        tags = ImageFileDirectory_v2(start[:8])
-        file.seek(tags.next)
-        tags.load(file)
-        return _unread_tiff(tags) if BITSPERSAMPLE in tags else "a TIFF that is damaged or cut off"
+        return tiff.why_unread(file, start)
     if b"avif" in start:
         return "an AVIF that is damaged, or in an early form with unlabelled transparency: save it as PNG"
     return "not an image in a format that SE²Net reads"
-
-
-def _unread_tiff(tags: ImageFileDirectory_v2) -> str:
-    bits, kinds = tags[BITSPERSAMPLE], {0: "white-is-zero grey", 1: "grey", 2: "RGB", 5: "CMYK"}
-    words = [f"{max(bits)}-bit"]
-    if tags.get(SAMPLEFORMAT, (1,))[0] == 3:
-        words.append("floating-point")
-    if tags.get(PLANAR_CONFIGURATION) == 2:
-        words.append("planar")
-    words.append(kinds.get(tags.get(PHOTOMETRIC_INTERPRETATION, -1), "colour"))
-    if TiffImagePlugin.EXTRASAMPLES in tags:
-        words.append("with alpha")
-    return f"a TIFF in {' '.join(words)}, which SE²Net does not read: save it as 8-bit RGB"
 
 
 def load(image: Image.Image) -> Image.Image:
@@ -127,11 +100,17 @@ def notes(image: Image.Image) -> tuple[str, ...]:
     """Say what is left out."""
     found = []
     # A camera's JPEG or HEIC keeps previews and depth maps as frames.
-    if image.format not in ("MPO", "HEIF") and getattr(image, "is_animated", False):
+    if image.format not in ("MPO", "HEIF") and _has_later_frames(image):
         found.append("it has several frames or pages, and only the first is used")
     if _colour_codes(image)[1] in HDR_TRANSFERS:
         found.append("it is HDR and is not tone-mapped, so its colours look washed out: save it as SDR")
     return tuple(found)
+
+
+def _has_later_frames(image: Image.Image) -> bool:
+    if isinstance(image, TiffImageFile):  # the pages before this one were thumbnails
+        return bool(image.tag_v2.next)
+    return getattr(image, "is_animated", False)
 
 
 def _colour_codes(image: Image.Image) -> tuple[int, int]:

@@ -81,17 +81,19 @@ class Photo:
         return replace(self, rgb=self.rgb[part], alpha=None if self.alpha is None else self.alpha[part])
 
     def to_srgb(self, backdrop: int | None = None) -> np.ndarray:
-        """(H, W, 3) sRGB, with a grey level behind what is transparent: white, or mid-grey behind a pale object."""
+        """(H, W, 3) sRGB, with a grey level behind what is transparent: by default, that of `backdrop_for`."""
         rgb = colour.convert(Image.fromarray(self.rgb), self.profile, None) if self.profile else self.rgb
         if self.alpha is None:
             return rgb
-        if backdrop is None:
-            backdrop = (
-                120 if min(cv2.mean(rgb, cv2.inRange(self.alpha, np.array(128), np.array(255)))[:3]) > 160 else 255
-            )
-        canvas = Image.new("RGB", self.size, (backdrop,) * 3)
+        level = backdrop_for(rgb, self.alpha) if backdrop is None else backdrop
+        canvas = Image.new("RGB", self.size, (level,) * 3)
         canvas.paste(Image.fromarray(rgb), mask=Image.fromarray(self.alpha))
         return np.asarray(canvas)
+
+
+def backdrop_for(rgb: np.ndarray, alpha: np.ndarray) -> int:
+    """The grey level to put behind what is transparent: white, or mid-grey behind a pale object."""
+    return 120 if min(cv2.mean(rgb, cv2.inRange(alpha, np.array(128), np.array(255)))[:3]) > 160 else 255
 
 
 def fit(size: Size, side: int) -> Size:

@@ -9,11 +9,12 @@ from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 from pillow_heif import HeifImageFile, is_supported
 
 from se2net.errors import SE2NetError, TooLarge
-from se2net.image import colour, forms
-from se2net.image.photo import MAX_PIXELS, Photo, Size
+from se2net.image import colour, forms, tiff
+from se2net.image.photo import MAX_PIXELS, Photo, Size, backdrop_for
 
 # Named, so that a file never reaches a decoder that starts another program, as EPS's does.
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
@@ -105,13 +106,18 @@ def _open(source: Source, stack: ExitStack) -> Image.Image:
     file.seek(0)
     if not start:
         raise SE2NetError("the file is empty")
+    if forms.RAW_START.match(start):
+        raise SE2NetError(tiff.RAW)
     # HEIF is opened by its own class, since registering it would change Pillow for the host program.
     if is_supported(start) and b"avif" not in start and b"avis" not in start:
         return HeifImageFile(file)
     try:
-        return Image.open(file, formats=PILLOW_FORMATS)
+        image = Image.open(file, formats=PILLOW_FORMATS)
     except UnidentifiedImageError:
         raise SE2NetError(forms.why_unread(file)) from None
+    if isinstance(image, TiffImageFile):
+        tiff.go_to_full_page(image)
+    return image
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -170,4 +176,7 @@ def decode(image: Image.Image) -> Photo:
     space = colour.colour_space(profile)
     foreign = (image.mode, space) in (("CMYK", "CMYK"), ("L", "GRAY"))
     rgb = colour.convert(image, profile if foreign else None, None)
+    if alpha is not None:  # resizing mixes neighbours, so colours that nobody sees would reach the network
+        rgb = rgb.copy()
+        rgb[alpha == 0] = backdrop_for(rgb, alpha)
     return Photo(rgb, alpha, profile if space == "RGB" else None, dpi, notes)

@@ -9,6 +9,7 @@ import pytest
 from forms import BROKEN
 from helpers import COFFEE, ROOT, pixels
 from PIL import Image
+from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from se2net import SE2NetError
 from se2net.image import Photo, colour, encode, read_photo, read_size, write_image
@@ -180,3 +181,30 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):
 def test_webp_s_size_limit_is_a_clear_error():
     with pytest.raises(SE2NetError, match="16383 pixels a side"):
         encode(np.zeros((1, 17_000), np.uint8), "webp")
+
+
+@pytest.mark.parametrize("tags", [{50706: b"\1\4\0\0"}, {254: 1, 330: 8}, {262: 32803}], ids=["dng", "nef", "pef"])
+def test_a_camera_raw_file_is_refused_by_name(tmp_path, tags):
+    Image.fromarray(RAMP).save(tmp_path / "raw.tif", tiffinfo=tags)
+    data = (tmp_path / "raw.tif").read_bytes()
+    if 262 in tags:  # Pillow writes its own value there
+        data = data.replace(struct.pack("<HHIH", 262, 3, 1, 1), struct.pack("<HHIH", 262, 3, 1, tags[262]))
+    with pytest.raises(SE2NetError, match="camera raw"):
+        read_photo(data)
+
+
+@pytest.mark.parametrize("start", [b"II*\0\x10\0\0\0CR\2\0", b"\0\0\0\x18ftypcrx ", b"FUJIFILMCCD-RAW "])
+def test_a_raw_file_with_a_signature_is_refused_by_name(start):
+    with pytest.raises(SE2NetError, match="camera raw"):
+        read_photo(start + bytes(100))
+
+
+@pytest.mark.parametrize("pages", [[(8, 1), (16, 0)], [(16, 1)], [(16, 0), (16, 0)]])
+def test_a_tiff_gives_its_first_page_that_is_no_thumbnail(tmp_path, pages):
+    with AppendingTiffWriter(tmp_path / "scan.tif", new=True) as file:
+        for side, reduced in pages:
+            Image.fromarray(RAMP[:side, :side]).save(file, "TIFF", tiffinfo={254: reduced})
+            file.newFrame()
+    photo = read_photo(tmp_path / "scan.tif")
+    np.testing.assert_array_equal(photo.rgb[..., 0], RAMP)
+    assert read_size(tmp_path / "scan.tif") == (16, 16) and bool(photo.notes) == (pages == [(16, 0), (16, 0)])
