@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from se2net.cutout.foreground import foreground, local_mean, purity, reduced, to_levels
+from se2net.cutout.foreground import foreground, local_mean, purity, reduced, rim_alpha, to_levels
 from se2net.cutout.objects import connected_to
 from se2net.cutout.style import Style, checked_canvas
 from se2net.image import colour
@@ -57,8 +57,8 @@ def _without_faint(alpha: np.ndarray) -> np.ndarray:
 
 def _own_colours(photo: Photo, alpha: np.ndarray) -> np.ndarray:
     rgb = foreground(photo.rgb, alpha)
-    if photo.alpha is not None:  # a pixel that came in translucent has no old background in it
-        pure = (photo.alpha < 255) & (alpha > 0)
+    if photo.alpha is not None:  # an outline that came in cut has no old background in it
+        pure = (rim_alpha(photo.alpha) < 255) & (alpha > 0)
         rgb[pure] = photo.rgb[pure]
     return rgb
 

@@ -8,6 +8,8 @@ from se2net.image.photo import fit, shrink
 MEANS_SIDE = 768  # local mean colours are smooth, so they are found at this size
 CHUNK = 1_000_000  # pixels at one time
 SPILL_RIM = 2  # pixels: a lens and a JPEG smear the background's hue this far into the object
+SPRITE_SIDE = 128  # up to this size a picture is taken as drawn pixel by pixel, with nothing smeared
+MIX_SLACK = 30  # levels by which a tinted pixel may be darker or brighter than both the object and the background
 
 
 def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -20,8 +22,7 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     small, weight = reduced(rgb, MEANS_SIDE), reduced(alpha, MEANS_SIDE) / 255
     sides = (local_mean(small, purity(cv2.erode(share, np.ones((3, 3))), share)) for share in (weight, 1 - weight))
     means = np.concatenate(list(sides), 2)
-    rim = cv2.erode(alpha, np.ones((2 * SPILL_RIM + 1,) * 2, np.uint8))
-    result = cv2.copyTo(rgb, alpha)
+    rim, result = rim_alpha(alpha), cv2.copyTo(rgb, alpha)
     rows = max(CHUNK // width, 1)
     for top in range(0, height, rows):
         y, x = np.divmod(np.flatnonzero((alpha[top : top + rows] > 0) & (rim[top : top + rows] < 255)), width)
@@ -33,13 +34,24 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return result
 
 
+def rim_alpha(alpha: np.ndarray) -> np.ndarray:
+    """The least alpha near each pixel, as far away as the background's hue can be smeared."""
+    reach = SPILL_RIM if max(alpha.shape) > SPRITE_SIDE else 0
+    return cv2.erode(alpha, np.ones((2 * reach + 1,) * 2, np.uint8))
+
+
 def _spill(colours: np.ndarray, front: np.ndarray, back: np.ndarray) -> np.ndarray:
-    """How far (N, 3) colours lean from the object's hue towards the background's. Brightness is left out."""
+    """How far (N, 3) colours lean from the object's hue towards the background's.
+
+    A colour that is much darker or brighter than both is no mix of them, but a drawn line or a highlight.
+    """
     ones = np.ones((3, 1), np.float32)
     towards = back - front
     towards -= towards @ ones / 3
     share = ((colours - front) * towards) @ ones / ((towards * towards) @ ones + 100)
-    return share.clip(0, 1) * towards
+    level, ends = colours @ ones / 3, (front @ ones / 3, back @ ones / 3)
+    beyond = np.maximum(np.minimum(*ends) - level, level - np.maximum(*ends))
+    return share.clip(0, 1) * (2 - beyond / MIX_SLACK).clip(0, 1) * towards
 
 
 def local_mean(planes: np.ndarray, weight: np.ndarray) -> np.ndarray:

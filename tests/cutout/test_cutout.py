@@ -114,3 +114,11 @@ def test_a_lossy_file_holds_nothing_of_the_background():
 def test_bad_options(option, cause):
     with pytest.raises(SE2NetError, match=cause):
         Style.from_options(**option)
+
+
+@pytest.mark.parametrize(("zoom", "ink"), [(1, (20, 20, 30)), (1, (130, 130, 130)), (6, (20, 20, 30))])
+def test_a_sprite_keeps_its_outline_s_colour(zoom, ink):
+    side = 32 * zoom
+    rgb, alpha = np.full((side, side, 3), (120, 200, 220), np.uint8), np.zeros((side, side), np.uint8)
+    rgb[8:-8, 8:-8], alpha[8:-8, 8:-8], rgb[9:-9, 9:-9] = ink, 255, (200, 50, 50)
+    np.testing.assert_array_equal(cut_out(Photo(rgb), alpha, Style()).rgb[8:-8, 8:-8], rgb[8:-8, 8:-8])
