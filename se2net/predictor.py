@@ -9,6 +9,7 @@ import numpy as np
 from se2net.cutout import objects
 from se2net.cutout.detail import AlphaStep, to_alpha
 from se2net.cutout.tiles import Pass
+from se2net.cutout.transparency import is_cut_out
 from se2net.errors import SE2NetError
 from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
 from se2net.image.maps import sigmoid, to_logits
@@ -16,7 +17,7 @@ from se2net.image.read import name_of
 from se2net.model import SE2Net
 from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
 from se2net.refine.crf import CrfSettings
-from se2net.result import Prediction, Saliency
+from se2net.result import ALREADY_CUT_OUT, Prediction, Saliency
 from se2net.runtime.runner import Runner
 from se2net.settings import Numbers, Request, Settings
 from se2net.threads import in_threads
@@ -162,18 +163,21 @@ class Predictor:
             settings = replace(settings, edge_guided=None)
         refinement = refined(prediction)
         window, region, passes = prediction.window, refinement.region, list[Pass]()
+        selection, notes = settings.selection, tuple[str, ...]()
         if mask is not None:
             alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
+        elif photo.alpha is not None and not selection.box and is_cut_out(photo.alpha):
+            alpha, notes = objects.chosen_from(photo.alpha, selection), (ALREADY_CUT_OUT,)
         else:
             if settings.detail and self.detail:
                 closer = closer or self.look_closer(photo, prediction)
                 if closer.window != prediction.window:
                     window, region = closer.window, refined(closer).region
-            window, region = _choose(photo, window, region, settings.selection)
+            window, region = _choose(photo, window, region, selection)
             alpha, passes = self._full_size(photo, window, region, settings)
         if photo.alpha is not None:
             alpha = np.minimum(alpha, photo.alpha)
-        return Saliency(photo, settings, self.name, prediction, refinement, alpha, window, passes)
+        return Saliency(photo, settings, self.name, prediction, refinement, alpha, window, passes, notes)
 
     def _predict_window(self, photo: Photo, window: Window) -> Prediction:
         return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
@@ -208,7 +212,9 @@ def _seen(box: Window | None) -> Window:
 def _choose(
     photo: Photo, window: Window, region: np.ndarray, selection: objects.Selection
 ) -> tuple[Window, np.ndarray]:
-    region = objects.choose(region, window, selection)
+    region = region * objects.wanted_area(region, window, selection, photo.size)
+    if selection.keep:
+        region = sigmoid(objects.made_sure(to_logits(region)))
     if not selection.strokes:
         return window, region
     wider = objects.reaching(window, selection.strokes, photo.size)

@@ -13,18 +13,21 @@ import numpy as np
 from PIL import Image
 
 from se2net.cutout.compose import cut_out
+from se2net.cutout.objects import Selection
 from se2net.cutout.style import Background, Style
 from se2net.cutout.tiles import Pass
 from se2net.errors import SE2NetError
 from se2net.figures.sheet import labelled_figure, on_checkerboard
 from se2net.files import atomic_write
 from se2net.image import WHOLE, Photo, Window, encode, format_of, to_image
-from se2net.image.maps import sigmoid
+from se2net.image.maps import disc, sigmoid
 from se2net.image.photo import Size, shrink
 from se2net.refine import FUSION, Refinement, working_size
 from se2net.settings import Settings
 
 NOTHING_SALIENT = "nothing salient was found, so the mask is empty"
+ALREADY_CUT_OUT = "it is already cut out, so what shows is kept: give a box to take one thing from it"
+EDGE_REACH = 4  # pixels at the working size that an object's edge map may lie outside its mask
 
 
 def step_names(stages: int) -> list[str]:
@@ -63,6 +66,7 @@ class Saliency:
     alpha: np.ndarray  # (H, W) uint8: the mask
     window: Window  # the part of the photo that the detail stage worked in
     passes: list[Pass]  # of the detail stage
+    remarks: tuple[str, ...] = ()  # on how the mask was made
 
     @cached_property
     def is_empty(self) -> bool:
@@ -76,9 +80,14 @@ class Saliency:
 
     @cached_property
     def edge(self) -> np.ndarray | None:
-        """The salient edge, after the CRF if that is on. None for a region-only model."""
-        edge = self.refinement.edge
-        return None if edge is None else self.prediction.window.paste(edge, self.photo.size)
+        """The salient edge, after the CRF if that is on, of the objects that were chosen. None with no edge branch."""
+        edge, window = self.refinement.edge, self.prediction.window
+        if edge is None:
+            return None
+        if self.settings.selection != Selection():
+            kept = shrink(self.alpha[window.slices(self.photo.size)], edge.shape[::-1]) > 127
+            edge = edge * cv2.dilate(kept.view(np.uint8), disc(EDGE_REACH))
+        return window.paste(edge, self.photo.size)
 
     @cached_property
     def stage_regions(self) -> list[np.ndarray]:
@@ -109,7 +118,7 @@ class Saliency:
     @property
     def notes(self) -> list[str]:
         """What a user should be told: what was left out of the file, and whether the mask is empty."""
-        return [*self.photo.notes, NOTHING_SALIENT] if self.is_empty else list(self.photo.notes)
+        return [*self.photo.notes, *self.remarks, *[NOTHING_SALIENT] * self.is_empty]
 
     def describe(self) -> str:
         return f"Model: {self.model}. {self.settings.describe()}"

@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 
 from se2net.errors import SE2NetError
-from se2net.image.photo import Size, Window
+from se2net.image.photo import WHOLE, Size, Window, fit, shrink
 
 Point = tuple[float, float]  # shares of the photo's width and height
 REACH = 0.03  # a point this near to an object, as a share of the longer side, means that object
 BOX_SLACK = 0.03  # a box is drawn by eye, so the object may pass it by this share of its sides
+CHOOSING_SIDE = 800  # a cut-out's separate objects are found at this size
+NAMED_LOGIT = 6  # an object that a person keeps is somewhere at least this sure
+WIDEST_LINE = 32_767  # that OpenCV draws
 STROKE_CORE = 0.45  # the share of a stroke's width that is certain; the detail stage decides the rest
 
 
@@ -65,20 +68,25 @@ def connected_to(area: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return np.take(seeded, labels.astype(np.int32, copy=False))
 
 
-def choose(region: np.ndarray, window: Window, selection: Selection) -> np.ndarray:
-    """Clear the objects that are not wanted from a map of `window`. An object's soft rim goes with it."""
-    height, width = region.shape
+def wanted_area(region: np.ndarray, window: Window, selection: Selection, size: Size) -> np.ndarray:
+    """Where the wanted objects lie in a map of `window`, as (H, W) bool. An object's soft rim goes with it.
+
+    `size` is the whole photo's.
+    """
+    area = np.ones(region.shape, bool)
     if selection.box:
-        region = region * _box_mask(selection.box.grown(BOX_SLACK), window, (width, height))
+        area = _box_mask(selection.box.grown(BOX_SLACK), window, region.shape[::-1])
     if not (selection.keep or selection.drop or selection.largest):
-        return region
-    count, labels = cv2.connectedComponents((region > 0.5).astype(np.uint8))
+        return area
+    count, labels = cv2.connectedComponents(((region > 0.5) & area).astype(np.uint8))
     rows, columns = np.nonzero(labels)
+    # Where each pixel of an object lies in the photo, so that a point's reach does not depend on the window.
+    xs = (window.left + (columns + 0.5) / region.shape[1] * (window.right - window.left)) * size[0]
+    ys = (window.top + (rows + 0.5) / region.shape[0] * (window.bottom - window.top)) * size[1]
 
     def object_at(point: Point) -> int:
-        x, y = window.locate(*point)
-        distances = np.hypot(columns + 0.5 - x * width, rows + 0.5 - y * height)
-        if count == 1 or distances.min() > REACH * max(width, height):
+        distances = np.hypot(xs - point[0] * size[0], ys - point[1] * size[1])
+        if count == 1 or distances.min() > REACH * max(size):
             return 0
         return labels[rows[distances.argmin()], columns[distances.argmin()]]
 
@@ -89,8 +97,25 @@ def choose(region: np.ndarray, window: Window, selection: Selection) -> np.ndarr
     if selection.largest and wanted:
         wanted = {max(wanted, key=np.bincount(labels.ravel()).__getitem__)}
     kept = np.isin(labels, list(wanted))
-    to_kept, to_dropped = (_distance_to(area) for area in (kept, (labels > 0) & ~kept))
-    return region * (to_kept < to_dropped)
+    return area & (_distance_to(kept) < _distance_to((labels > 0) & ~kept))
+
+
+def chosen_from(alpha: np.ndarray, selection: Selection) -> np.ndarray:
+    """The uint8 alpha of a picture that is already cut out, less what a person drops or erases."""
+    size = alpha.shape[1], alpha.shape[0]
+    area = wanted_area(shrink(alpha, fit(size, CHOOSING_SIDE)) / np.float32(255), WHOLE, selection, size)
+    shown = cv2.resize(area.view(np.uint8), size, interpolation=cv2.INTER_NEAREST)
+    for stroke in selection.strokes:
+        shown[_line(stroke, WHOLE, shown.shape, _radius(stroke, WHOLE, shown.shape))] = stroke.keep
+    return cv2.copyTo(alpha, shown)
+
+
+def made_sure(logits: np.ndarray) -> np.ndarray:
+    """Scale up each object that the network doubted. A person has named it, so it must not pass for a speck."""
+    count, labels = cv2.connectedComponents((logits > 0).view(np.uint8))
+    peaks = np.full(count, 1e-3, np.float32)
+    np.maximum.at(peaks, labels.ravel(), logits.ravel())
+    return np.where(logits > 0, logits * np.maximum(NAMED_LOGIT / peaks, 1)[labels], logits)
 
 
 def reaching(window: Window, strokes: tuple[Stroke, ...], size: Size) -> Window:
@@ -128,7 +153,7 @@ def _radius(stroke: Stroke, window: Window, shape: tuple[int, ...]) -> float:
 def _line(stroke: Stroke, window: Window, shape: tuple[int, ...], radius: float) -> np.ndarray:
     points = np.array([window.locate(*point) for point in (stroke.points[0], *stroke.points)]) * shape[::-1]
     canvas = np.zeros(shape, np.uint8)
-    cv2.polylines(canvas, [points.astype(np.int32)], False, 1, max(round(2 * radius), 1))
+    cv2.polylines(canvas, [points.astype(np.int32)], False, 1, min(max(round(2 * radius), 1), WIDEST_LINE))
     return canvas.view(bool)
 
 

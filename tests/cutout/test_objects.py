@@ -5,6 +5,8 @@ from PIL import Image
 
 from se2net import SE2NetError
 from se2net.cutout.objects import Selection, Stroke
+from se2net.image import Photo
+from se2net.result import Prediction
 from se2net.settings import Settings
 
 LEFT, RIGHT = (200, 350), (700, 280)
@@ -61,3 +63,34 @@ def test_a_mask_from_elsewhere_is_used_as_it_is(command, predictor, tmp_path):
     assert predictor.predict(COFFEE, mask=mask > 0).cutout(crop=True).size == (99, 99)
     with pytest.raises(SE2NetError, match="the mask is 600×200, but the photo is 600×400"):
         predictor.predict(COFFEE, mask=mask[:200])
+
+
+def prediction_of(*discs):
+    """What a network might say of a square photo: each disc is a centre and a radius at 336 px, and a logit."""
+    logits = np.full((336, 336), -9, np.float32)
+    for centre, radius, logit in discs:
+        logits[disc((336, 336), centre, radius)] = logit
+    return Prediction({"region": np.stack([logits] * 4)})
+
+
+def test_a_kept_object_is_no_speck_however_unsure_the_network_was(predictor):
+    rgb = np.full((672, 672, 3), 230, np.uint8)
+    rgb[disc((672, 672), (200, 336), 160) | disc((672, 672), (540, 336), 60)] = (170, 40, 40)
+    prediction = prediction_of(((100, 168), 80, 9), ((270, 168), 30, 1))
+    selection = Selection(keep=((0.3, 0.5), (0.8, 0.5)))
+    mask = predictor.finish(Photo(rgb), prediction, Settings(selection=selection)).mask
+    assert mask[336, 200] == mask[336, 540] == 1
+
+
+@pytest.mark.parametrize("detail", [False, True])
+def test_a_point_reaches_as_far_after_a_closer_look(predictor, coffee, detail):
+    canvas = Image.new("RGB", (2400, 1600), "#a8b0a0")
+    canvas.paste(coffee.cutout(), (900, 600), coffee.cutout())
+    beside = (900 + int(coffee.alpha[230].argmax()) - 50, 830)
+    assert predictor.predict(canvas, detail=detail, drop=[beside]).is_empty
+    assert not predictor.predict(canvas, detail=detail, keep=[beside]).is_empty
+
+
+def test_the_edge_of_a_dropped_object_goes_with_it(predictor, two_objects):
+    both, one = (predictor.predict(two_objects, drop=drop).edge for drop in ([], [RIGHT]))
+    assert both[:, 500:].max() > 0.5 and not one[:, 500:].any() and one[:, :480].sum() > 0.9 * both[:, :480].sum()
