@@ -108,6 +108,11 @@ def load_detail(path: Path) -> DetailNet:
     return network
 
 
+def training_record(path: Path) -> dict[str, Any]:
+    """Read how a checkpoint's weights were made."""
+    return read_tensors(path, {FORMAT: VERSION, DETAIL_FORMAT: VERSION}).fields["training"]
+
+
 def _check_finite(tensors: Mapping[str, Tensor], subject: str) -> None:
     for name, tensor in tensors.items():
         if tensor.is_floating_point() and not tensor.isfinite().all():

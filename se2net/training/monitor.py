@@ -56,5 +56,11 @@ class Monitor:
         if self.run.best is None:  # resumed with a budget that was already spent
             self.validate()
         self.board.close()
+        if self.run.request["--init"] and not checkpoint.training_record(self.out / BEST).get("steps"):
+            print(
+                f"Nothing improved: no validation beat step 0, so {self.out / BEST} is the model that you began with. "
+                "Check the masks, or try more --steps or a lower --set head_lr."
+            )
+            return
         option = "--model" if isinstance(self.network, SE2Net) else "--detail-model"
         print(f"Done. Open it with: se2net app {option} {self.out / BEST}")

@@ -44,7 +44,7 @@ def data(tmp_path_factory):
 def run(data, tmp_path_factory):
     out = tmp_path_factory.mktemp("run")
     done = train(data, out, *SMALL, "--steps=80", "--validations=4")
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Done. Open it with" in done.stdout, done.stderr
     return out
 
 
@@ -103,6 +103,7 @@ def test_a_worse_model_is_never_called_the_best(run, data, tmp_path):
     )
     done = train(tmp_path / "data", tmp_path / "out", *options, recipe="finetune")
     assert done.returncode == 0 and "34 pairs train, and 34 validate" in done.stdout
+    assert "Nothing improved" in done.stdout and "Open it with" not in done.stdout
     assert done.stderr.count("003.jpg: damaged") == 1
     assert [line.endswith("(best)") for line in done.stdout.splitlines() if "validation MAE" in line] == [True, False]
     first, best = (checkpoint.load(folder / "best.safetensors").state_dict() for folder in (run, tmp_path / "out"))
