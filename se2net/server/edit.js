@@ -1,4 +1,4 @@
-// Boxes, clicks and brush strokes, by mouse or touch. The server plays the list of actions: see choices.py.
+// Boxes, clicks and brush strokes, by mouse or touch. The server plays the list of actions: see edits.py.
 (() => {
   const COLOURS = { box: "#f0e442", keep: "#56b4e9", drop: "#e69f00", paint: "#56b4e9", erase: "#e69f00" };
   const surface = () => document.querySelector(".se-surface"); // looked up each time, as the server redraws it
@@ -14,6 +14,10 @@
 
   function extend(event) {
     const { x, y } = se2net.shareOf(surface(), event);
+    // A brush needs no more than a few points to its width, and the server limits their number.
+    const [lastX, lastY] = drawing.points.at(-1) ?? [Infinity, Infinity];
+    const moved = Math.hypot(x - lastX, ((y - lastY) * surface().clientHeight) / surface().clientWidth);
+    if (drawing.tool !== "box" && moved < drawing.radius / 4) return;
     drawing.points.push([+x.toFixed(4), +y.toFixed(4)]);
     if (drawing.tool === "box") drawing.points.splice(1, drawing.points.length - 2);
 

@@ -28,6 +28,8 @@ class GuardedBlocks(gr.Blocks):
                 files[i], value = self._files(block, value), None
             elif isinstance(value, dict | list):
                 raise gr.Error(f"{block.label or 'this input'} takes a plain value", print_exception=False)
+            elif value is None and isinstance(block, gr.Radio | gr.Textbox):
+                value = block.value
             elif isinstance(block, gr.Slider):  # its box fires on every key, so a number may be half typed
                 value = min(max(value, block.minimum), block.maximum) if isinstance(value, int | float) else block.value
             plain.append(value)

@@ -4,6 +4,7 @@ There is no state for a visitor. Each request carries its photo's path and every
 cache only saves work: whatever it has dropped is computed again from the file.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -31,6 +32,7 @@ PREVIEW_SIDE = 1024
 SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
 RESULTS_KEPT = 4  # for each photo
+LARGE_PIXELS = 50_000_000  # a larger photo keeps half as many, so that the largest fits the cache with room to spare
 _CACHES = threading.Lock()
 _MAKING: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
 
@@ -47,13 +49,18 @@ def remembered(cache: LRUCache, key: Hashable, make: Callable[[], T]) -> T:
 class CachedPhoto:
     full: Photo
     preview: Photo
+    results: LRUCache
     predictions: LRUCache = field(default_factory=lambda: LRUCache(4))
     refinements: LRUCache = field(default_factory=lambda: LRUCache(4))
-    results: LRUCache = field(default_factory=lambda: LRUCache(RESULTS_KEPT))
     cache: LRUCache = field(default_factory=lambda: LRUCache(8))  # of small things that panels make
 
+    @classmethod
+    def of(cls, photo: Photo) -> "CachedPhoto":
+        kept = RESULTS_KEPT // 2 if math.prod(photo.size) > LARGE_PIXELS else RESULTS_KEPT
+        return cls(photo, photo.within(PREVIEW_SIDE), LRUCache(kept))
+
     def most_bytes(self) -> int:
-        return self.full.rgb.size // 3 * (4 + RESULTS_KEPT) + 45_000_000
+        return math.prod(self.full.size) * (4 + int(self.results.maxsize)) + 45_000_000
 
 
 class AppState:
@@ -82,14 +89,10 @@ class AppState:
                 raise SE2NetError(str(error).replace(str(file), file.name)) from None
 
     def photo(self, path: str | None) -> CachedPhoto:
-        def read() -> CachedPhoto:
-            photo = read_photo(file)
-            return CachedPhoto(photo, photo.within(PREVIEW_SIDE))
-
         if not path:
             raise SE2NetError("add a photo first")
         with self.upload(path) as file:
-            return remembered(self._photos, path, read)
+            return remembered(self._photos, path, lambda: CachedPhoto.of(read_photo(file)))
 
     def prediction(self, choices: Choices) -> Prediction:
         photo, predictor, box = self.photo(choices.photo), self.predictor(choices.model), choices.selection().box

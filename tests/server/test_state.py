@@ -2,12 +2,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 
+import numpy as np
 import pytest
 from helpers import CAT
 
 import se2net.refine
 from se2net import SE2NetError
+from se2net.image import Photo
 from se2net.server.choices import Choices
+from se2net.server.edits import MAX_POINTS
 from se2net.server.state import AppState
 from se2net.server.storage import Storage
 from se2net.settings import Request
@@ -53,7 +56,30 @@ def test_visitors_who_choose_a_model_together_load_it_once(tmp_path):
         assert len(set(pool.map(state.predictor, ["slow"] * 4))) == len(loads) == 1
 
 
-@pytest.mark.parametrize("edits", ["{", "[]", '{"photo": "PHOTO", "actions": [{"tool": "box", "points": []}]}'])
+def stroke(points="[[0.5, 0.5]]", radius="0.1"):
+    return f'{{"photo": "PHOTO", "actions": [{{"tool": "paint", "radius": {radius}, "points": {points}}}]}}'
+
+
+@pytest.mark.parametrize(
+    "edits",
+    ["{", "[]", "[" * 9999, "\ud800", stroke("[]"), stroke("[[1]]"), stroke("[[NaN, 0]]"), stroke(radius="9" * 400)],
+    ids=range(8),
+)
 def test_damaged_edits_are_an_error(choices, edits):
     with pytest.raises(SE2NetError, match="cannot be read"):
         replace(choices, edits=edits.replace("PHOTO", choices.photo)).selection()
+    assert replace(choices, spot=edits).magnified() is None
+
+
+@pytest.mark.parametrize("count", [MAX_POINTS + 1, 330_000])
+def test_a_stroke_of_too_many_points_is_refused(choices, count):
+    with pytest.raises(SE2NetError, match="10,000 points at most"):
+        replace(choices, edits=stroke(str([[0, 1]] * count)).replace("PHOTO", choices.photo)).selection()
+
+
+def test_the_largest_photo_stays_in_the_cache_beside_a_background(choices, tmp_path, monkeypatch):
+    shapes = [(10_000, 12_000, 3), (3000, 4000, 3)]
+    monkeypatch.setattr("se2net.server.state.read_photo", lambda _: Photo(np.zeros(shapes.pop(0), np.uint8)))
+    (tmp_path / "back.jpg").touch()
+    state, paths = AppState({"used": None}, Storage(tmp_path)), [choices.photo, str(tmp_path / "back.jpg")]
+    assert [state.photo(path).full.size[0] for path in paths * 2] == [12_000, 4000] * 2
