@@ -3,6 +3,7 @@
 import os
 import runpy
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 from spaces import zero
@@ -16,11 +17,12 @@ def pack_and_tell():
     return size
 
 
-def schedule(**_):
-    if os.path.exists(os.environ["REFUSE_WHILE_THIS_EXISTS"]):
+def schedule(request=None, **_):
+    print(f"token: {zero.client._get_headers(request).get('x-ip-token')}")
+    if (refuse := Path(os.environ["REFUSE_WHILE_THIS_EXISTS"])).exists():
         import gradio
 
-        raise gradio.Error("over quota")
+        raise RuntimeError("the scheduler failed") if refuse.read_text() else gradio.Error("over quota")
     time.sleep(10 * os.path.exists(os.environ["WAIT_WHILE_THIS_EXISTS"]))
     return SimpleNamespace(allowToken="token", nvidiaIndex=0, nvidiaUUID="none", idle=False)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import gradio as gr
+import httpx
 import numpy as np
 import spaces
 import torch
@@ -36,7 +37,7 @@ class ZeroGpuRunner(Runner):
         def forward(pixels: np.ndarray) -> tuple[dict[str, np.ndarray], float]:
             try:
                 return on_gpu(pixels)
-            except gr.Error:  # over quota, or no GPU came free
+            except (gr.Error, RuntimeError, httpx.HTTPError):  # over quota, no GPU came free, or the scheduler failed
                 return on_cpu(pixels)
 
         return forward

@@ -3,8 +3,11 @@
 import asyncio
 import io
 from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 from typing import Literal
 
+import gradio as gr
+from gradio.context import LocalContext
 from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
@@ -16,7 +19,7 @@ from starlette.routing import Route
 
 from se2net.batch.outputs import Output
 from se2net.cutout.style import Style, named_background
-from se2net.errors import SE2NetError
+from se2net.errors import SE2NetError, TooLarge
 from se2net.image import format_of
 from se2net.server.state import AppState
 from se2net.server.storage import MAX_UPLOAD_BYTES
@@ -27,6 +30,8 @@ MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 100_000  # with room for the form round a fi
 MAX_WAITING_BYTES = 500_000_000
 UPLOAD_SECONDS = 300
 PARTS = ("file", "mask", "background")
+NOTE = "X-SE2Net-Note"
+UNFINISHED = "the upload did not finish"
 MEDIA_TYPES = {"png": "image/png", "webp": "image/webp", "jpg": "image/jpeg"}
 
 
@@ -63,47 +68,84 @@ class _InMemoryParser(MultiPartParser):
     spool_max_size = MAX_BODY_BYTES
 
 
+@dataclass(eq=False)
+class _Upload:
+    received: int = 0  # bytes
+    reading: asyncio.Task | None = None  # until the last of them has come
+
+
 class CutoutRoute:
+    """A request takes a place in the queue only once it has arrived whole, so that a slow sender holds up nobody."""
+
     def __init__(self, state: AppState, waiting_on_page: Callable[[], int]) -> None:
         self.state, self.waiting_on_page = state, waiting_on_page
         self.route = Route("/cutout", self.answer, methods=["POST"])
-        self._sizes: dict[int, int] = {}  # bytes received so far, for each request that is here
+        self._uploads: list[_Upload] = []  # of every request that is here, oldest first
         self._turn = asyncio.Lock()
 
     async def answer(self, http: HttpRequest) -> Response:
+        upload = _Upload()
         try:
             options = _options(http)
-            if len(self._sizes) + self.waiting_on_page() >= QUEUE_SIZE:
-                raise _Refusal(503, "the queue is full: try again shortly")
-            self._sizes[id(http)] = 0
-            files = await asyncio.wait_for(self._files(http), UPLOAD_SECONDS)
+            self._check_queue()
+            files = await self._receive(http, upload)
             async with self._turn:
                 if await http.is_disconnected():
                     raise ClientDisconnect
-                return await run_in_threadpool(self._make, options, files)
+                return await run_in_threadpool(self._make, http, options, files)
         except _Refusal as refusal:
             return refusal.response
         except (SE2NetError, MultiPartException) as error:
-            return _Refusal(413 if "the limit of" in str(error) else 400, str(error)).response
-        except (ClientDisconnect, asyncio.TimeoutError):
-            return _Refusal(400, "the upload did not finish").response
+            return _Refusal(413 if isinstance(error, TooLarge) else 400, str(error)).response
+        except ClientDisconnect:
+            return _Refusal(400, UNFINISHED).response
         finally:
-            self._sizes.pop(id(http), None)
+            if upload in self._uploads:
+                self._uploads.remove(upload)
 
-    async def _body(self, http: HttpRequest) -> AsyncGenerator[bytes, None]:
+    def _check_queue(self) -> None:
+        if sum(upload.reading is None for upload in self._uploads) + self.waiting_on_page() >= QUEUE_SIZE:
+            raise _Refusal(503, "the queue is full: try again shortly")
+
+    async def _receive(self, http: HttpRequest, upload: _Upload) -> dict[str, io.BytesIO]:
+        reading = upload.reading = asyncio.create_task(self._files(http, upload))
+        self._uploads.append(upload)
+        try:
+            await asyncio.wait([reading], timeout=UPLOAD_SECONDS)
+            if upload not in self._uploads:
+                raise _Refusal(503, "too many large photos are waiting: try again shortly")
+            if not reading.done():
+                raise _Refusal(400, UNFINISHED)
+        finally:
+            reading.cancel()
+        files = reading.result()
+        self._check_queue()
+        upload.reading = None
+        return files
+
+    async def _body(self, http: HttpRequest, upload: _Upload) -> AsyncGenerator[bytes, None]:
         declared = int(http.headers.get("content-length", 0))
         async for chunk in http.stream():
-            self._sizes[id(http)] += len(chunk)
-            if max(declared, self._sizes[id(http)]) > MAX_BODY_BYTES:
-                raise _Refusal(413, f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 10**6} MB")
-            if sum(self._sizes.values()) > MAX_WAITING_BYTES:
-                raise _Refusal(503, "too many large photos are waiting: try again shortly")
+            upload.received += len(chunk)
+            if max(declared, upload.received) > MAX_BODY_BYTES:
+                raise TooLarge(f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 10**6} MB")
+            self._make_room()
             yield chunk
 
-    async def _files(self, http: HttpRequest) -> dict[str, io.BytesIO]:
-        if not http.headers.get("content-type", "").startswith("multipart/form-data"):
-            return {"file": io.BytesIO(b"".join([chunk async for chunk in self._body(http)]))}
-        form = await _InMemoryParser(http.headers, self._body(http), max_files=len(PARTS), max_fields=20).parse()
+    def _make_room(self) -> None:
+        """While memory is over its limit, give up the unfinished upload that began first."""
+        for upload in list(self._uploads):
+            if sum(other.received for other in self._uploads) <= MAX_WAITING_BYTES:
+                return
+            if upload.reading and upload.received:
+                upload.reading.cancel()
+                self._uploads.remove(upload)
+
+    async def _files(self, http: HttpRequest, upload: _Upload) -> dict[str, io.BytesIO]:
+        body = self._body(http, upload)
+        if not http.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            return {"file": io.BytesIO(b"".join([chunk async for chunk in body]))}
+        form = await _InMemoryParser(http.headers, body, max_files=len(PARTS), max_fields=20).parse()
         files = {}
         for name, part in form.multi_items():
             if name not in PARTS or name in files or not isinstance(part, UploadFile):
@@ -115,7 +157,8 @@ class CutoutRoute:
             raise SE2NetError("send the photo as the form's file, as in: curl -F file=@photo.jpg")
         return files
 
-    def _make(self, options: Options, files: dict[str, io.BytesIO]) -> Response:
+    def _make(self, http: HttpRequest, options: Options, files: dict[str, io.BytesIO]) -> Response:
+        LocalContext.request.set(gr.Request(http))  # type: ignore[arg-type]  # ZeroGPU finds the visitor's token here
         with self.state.full_size:
             background = files.get("background") or named_background(options.background)
             framing = options.size, options.margin, options.shadow
@@ -125,7 +168,7 @@ class CutoutRoute:
             request = Request.from_options(options.crf, options.edge_guided, options.detail, *choosing)
             predictor = self.state.predictor(options.model or next(iter(self.state.loaders)))
             result = predictor.run(files["file"], request)
-            headers = {"X-SE2Net-Note": "; ".join(result.notes)} if result.notes else None
+            headers = {NOTE: "; ".join(result.notes), "Access-Control-Expose-Headers": NOTE} if result.notes else None
             return Response(output.encode(result), headers=headers, media_type=MEDIA_TYPES[output.format])
 
 

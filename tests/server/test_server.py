@@ -1,11 +1,14 @@
+import asyncio
 import base64
 import io
 import json
 import os
 import signal
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
@@ -184,6 +187,48 @@ def test_the_route_s_queue_and_body_are_bounded(predictor, tmp_path, monkeypatch
         assert waiting.result().status_code == 200
         monkeypatch.setattr(http, "MAX_BODY_BYTES", 1000)
         assert client.post("/cutout", content=CAT.read_bytes()).status_code == 413
+
+
+def stalled_upload(url, sent):
+    connection = socket.create_connection(("127.0.0.1", httpx.URL(url).port))
+    connection.sendall(b"POST /cutout HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 9000000\r\n\r\n" + bytes(sent))
+    return connection
+
+
+def test_idle_connections_hold_no_place_in_the_queue(server):
+    with ExitStack() as stack:
+        for _ in range(http.QUEUE_SIZE + 5):
+            stack.enter_context(stalled_upload(server.url, 10))
+        time.sleep(0.5)
+        assert cutout(server, "detail=false").status_code == 200
+
+
+def test_a_stalled_upload_gives_its_memory_up_to_a_new_one(predictor, tmp_path, monkeypatch):
+    monkeypatch.setattr(http, "MAX_WAITING_BYTES", 100_000)
+    app = Starlette(routes=[http.CutoutRoute(AppState({"model": lambda: predictor}, Storage(tmp_path)), int).route])
+
+    async def stalling():
+        yield bytes(99_000)
+        await asyncio.sleep(60)
+
+    async def both():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://test") as client:
+            stalled = asyncio.create_task(client.post("/cutout", content=stalling()))
+            await asyncio.sleep(0.2)
+            return (await client.post("/cutout", content=CAT.read_bytes())).status_code, (await stalled).status_code
+
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop in this thread
+        assert pool.submit(asyncio.run, both()).result() == (200, 503)
+
+
+def test_the_status_does_not_depend_on_a_file_s_name_or_a_header_s_case(server):
+    assert cutout(server, file=("the limit of.jpg", b"text")).status_code == 400
+    Image.new("RGB", (64, 64), "white").save(blank := io.BytesIO(), "PNG")
+    request = httpx.Request("POST", f"{server.url}/cutout", files={"file": blank.getvalue()})
+    kind = request.headers["content-type"].replace("multipart/form-data; boundary", "Multipart/Form-Data; Boundary")
+    answer = httpx.post(request.url, content=request.read(), headers={"content-type": kind, "origin": server.url})
+    assert "nothing salient" in answer.headers["X-SE2Net-Note"]
+    assert "X-SE2Net-Note" in answer.headers["Access-Control-Expose-Headers"]
 
 
 def test_analytics_are_off_and_no_model_s_path_is_sent(server, tiny_model):
