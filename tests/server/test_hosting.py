@@ -83,6 +83,14 @@ def test_requirements_txt_is_the_wheel_s_list_with_the_crf(installed):
         assert [crf.evaluate({"python_version": v, "extra": "crf"}) for v in ("3.12", "3.13")] == [True, False]
 
 
+def test_the_wheel_carries_the_notice_that_the_backbones_need(installed):
+    (info,) = installed.glob("*.dist-info")
+    assert "License-Expression: MIT AND Apache-2.0" in (info / "METADATA").read_text(encoding="utf-8")
+    assert "Apache License" in (info / "licenses/weights/LICENSE-APACHE").read_text()
+    notice = (info / "licenses/weights/NOTICE").read_text(encoding="utf-8")
+    assert all(path.name in notice for path in (ROOT / "weights").glob("*.safetensors"))
+
+
 def test_the_readme_s_front_matter_suits_spaces():
     front = yaml.safe_load((ROOT / "README.md").read_text(encoding="utf-8").split("---")[1])
     ranges = {requirement.name: requirement.specifier for requirement in requirements()}
@@ -125,3 +133,8 @@ def test_zerogpu(space, coffee, tmp_path, device):
             assert int(re.search(r"moved to CUDA: (\d+)", server.log.read_text())[1]) > 80e6
         (tmp_path / "refuse").touch()  # the CPU takes over
         assert masks_the_cup(server, coffee, tmp_path)
+        (tmp_path / "refuse").write_text("a fault")
+        answer = httpx.post(
+            f"{server.url}/cutout", content=COFFEE.read_bytes(), headers={"X-IP-Token": "mine"}, timeout=120
+        )
+        assert answer.status_code == 200 and "token: mine" in server.log.read_text()
