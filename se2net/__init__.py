@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from se2net.runtime.runner import Runner
 
 __all__ = ["SE2NetError", "load"]
-__version__ = "0.2.3"
+__version__ = "0.3.0"
 
 # Torch's idle threads spin for milliseconds by default, on cores that OpenCV or another program needs.
 # libgomp reads this once, when torch is imported.
