@@ -2,13 +2,14 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from se2net.image.photo import fit, shrink
 
 MEANS_SIDE = 768  # local mean colours are smooth, so they are found at this size
 CHUNK = 1_000_000  # pixels at one time
 SPILL_RIM = 2  # pixels: a lens and a JPEG smear the background's hue this far into the object
-SPRITE_SIDE = 128  # up to this size a picture is taken as drawn pixel by pixel, with nothing smeared
+SPRITE_SIDE, SPRITE_COLOURS = 128, 256  # a picture within both was drawn pixel by pixel, and has no mixed colours
 MIX_SLACK = 30  # levels by which a tinted pixel may be darker or brighter than both the object and the background
 
 
@@ -19,6 +20,8 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     are the mean colours of the object and of the background nearby. Then what is left of B's hue is removed.
     """
     height, width = alpha.shape
+    if max(height, width) <= SPRITE_SIDE and Image.fromarray(rgb).getcolors(SPRITE_COLOURS):
+        return cv2.copyTo(rgb, alpha)
     small, weight = reduced(rgb, MEANS_SIDE), reduced(alpha, MEANS_SIDE) / 255
     sides = (local_mean(small, purity(cv2.erode(share, np.ones((3, 3))), share)) for share in (weight, 1 - weight))
     means = np.concatenate(list(sides), 2)
@@ -36,8 +39,7 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 def rim_alpha(alpha: np.ndarray) -> np.ndarray:
     """The least alpha near each pixel, as far away as the background's hue can be smeared."""
-    reach = SPILL_RIM if max(alpha.shape) > SPRITE_SIDE else 0
-    return cv2.erode(alpha, np.ones((2 * reach + 1,) * 2, np.uint8))
+    return cv2.erode(alpha, np.ones((2 * SPILL_RIM + 1,) * 2, np.uint8))
 
 
 def _spill(colours: np.ndarray, front: np.ndarray, back: np.ndarray) -> np.ndarray:

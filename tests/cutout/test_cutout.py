@@ -121,4 +121,5 @@ def test_a_sprite_keeps_its_outline_s_colour(zoom, ink):
     side = 32 * zoom
     rgb, alpha = np.full((side, side, 3), (120, 200, 220), np.uint8), np.zeros((side, side), np.uint8)
     rgb[8:-8, 8:-8], alpha[8:-8, 8:-8], rgb[9:-9, 9:-9] = ink, 255, (200, 50, 50)
+    alpha[8, 8:-8] = 200 if zoom == 1 else 255
     np.testing.assert_array_equal(cut_out(Photo(rgb), alpha, Style()).rgb[8:-8, 8:-8], rgb[8:-8, 8:-8])
