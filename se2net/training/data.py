@@ -69,6 +69,9 @@ class Pictures:
                 return arrays
         raise SE2NetError("none of the pairs can be read")
 
+    def at_random(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return self[int(rng.integers(len(self.pairs)))]
+
     def read(self, pair: Pair) -> tuple[np.ndarray, np.ndarray] | None:
         if pair in self.unreadable:
             return None

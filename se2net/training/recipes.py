@@ -28,14 +28,15 @@ class Recipe:
     sigma: float = 0.01
     ema_decay: float = 0.0  # checkpoints hold a moving average of the weights over about 1 / (1 - this) steps
     drawn_share: float = 0.0  # of samples: drawn lettering, logos and products
+    hard_share: float = 0.0  # of samples: drawn comics, covers, reflections and groups
     close_share: float = 0.0  # of samples: crops that the object fills
     needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
         if self.batch < 1 or self.steps < 1:
             raise SE2NetError("batch and steps must be at least 1")
-        if not all(0 <= share <= 1 for share in (self.ema_decay, self.drawn_share, self.close_share)):
-            raise SE2NetError("ema_decay, drawn_share and close_share must lie between 0 and 1")
+        if not all(0 <= share <= 1 for share in (self.ema_decay, self.drawn_share, self.hard_share, self.close_share)):
+            raise SE2NetError("ema_decay, drawn_share, hard_share and close_share must lie between 0 and 1")
 
     def side(self, progress: float) -> int:
         """The input side at a point of the run, 0 to 1."""
@@ -157,6 +158,20 @@ RECIPES = {
         early_share=0.45,
         drawn_share=0.28,
         close_share=0.08,
+    ),
+    "dinov2-hard": _fine_tuning(
+        DINOV2,
+        steps=700,
+        batch=8,
+        head_lr=2e-4,
+        backbone_lr=2e-5,
+        layer_decay=0.9,
+        frozen=r"^(cls_token|pos_embed|patch_embed|blocks\.[0-5])\b",
+        early_sizes=[224],
+        early_share=0.6,
+        drawn_share=0.14,
+        hard_share=0.36,
+        close_share=0.05,
     ),
     "mobile-drawn": _fine_tuning(
         MOBILE,

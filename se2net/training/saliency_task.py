@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from se2net.refine import FUSION
 from se2net.runtime import pick_runner
 from se2net.training.augment import close_view, paper_view, varied_view, whole_view
 from se2net.training.data import Draw
+from se2net.training.drawing.hard_scenes import hard_scene
 from se2net.training.drawing.scenes import empty_scene, object_scene
 from se2net.training.losses import paper_loss, structure_loss
 from se2net.training.task import Sample, Task
@@ -36,6 +38,8 @@ class SaliencyTask(Task):
             view = whole_view
         elif kind < recipe.drawn_share + recipe.close_share:
             view = close_view
+        elif kind < recipe.drawn_share + recipe.close_share + recipe.hard_share:
+            (rgb, region), view = hard_scene(rng, partial(self.training.at_random, rng)), whole_view
         edge = edge_label(region > 128).astype(np.uint8) * 255
         return view(rgb, cv2.merge([edge, region]), draw.side, rng)
 
@@ -64,6 +68,8 @@ class SaliencyTask(Task):
             for number in range(DRAWN_VALIDATION):
                 rng = np.random.default_rng([3, number])
                 drawn.add(_measure(predictor, *object_scene(rng, *self.validation[number])))
+                if self.recipe.hard_share:
+                    drawn.add(_measure(predictor, *hard_scene(rng, partial(self.validation.at_random, rng))))
             scores["drawn_iou"] = drawn.summary()["iou"]
         return scores, np.vstack(rows)
 

@@ -4,60 +4,64 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from se2net.image.maps import disc
-from se2net.training.drawing.lettering import lettering
-from se2net.training.drawing.shapes import direction
 from se2net.training.drawing.textures import (
     Shape,
     blur,
     cast_shadow,
     grain,
-    log_uniform,
     noise,
     over,
-    photo_texture,
     photograph,
     plain,
     random_colour,
 )
+from se2net.training.drawing.things import SIDE, Layer, box, logo, place, product, real_object, words
 
-Layer = tuple[np.ndarray, np.ndarray]  # colours and alpha
-SIDE = 400  # as DUTS's photos
+Scene = tuple[np.ndarray, np.ndarray]  # a picture and its mask, both uint8
 
 
-def object_scene(rng: Generator, photo: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A picture of one thing and its mask, both uint8. The thing may be the object of a real photo and mask."""
-    shape = _frame(rng)
-    backdrop = np.full(3, rng.uniform(0.9, 1.1), np.float32).clip(0, 1) if rng.random() < 0.4 else random_colour(rng)
+def object_scene(rng: Generator, photo: np.ndarray, mask: np.ndarray) -> Scene:
+    """A picture of one thing. The thing may be the object of a real photo and mask."""
+    shape, backdrop = frame_shape(rng), backdrop_colour(rng)
     kind = rng.choice(["words", "logo", "product", "box", "photo"], p=[0.27, 0.2, 0.25, 0.14, 0.14])
     if kind == "photo" and mask.max() > 128:
-        x, y, width, height = cv2.boundingRect((mask > 128).astype(np.uint8))
-        window = np.s_[y : y + height, x : x + width]
-        front, alpha = photo[window] / np.float32(255), mask[window] / np.float32(255)
+        layer = real_object(photo, mask)
     elif kind == "words":
-        front, alpha = _words(rng, backdrop)
+        layer = words(rng, backdrop)
     elif kind == "logo":
-        front, alpha = _logo(rng, backdrop)
+        layer = logo(rng, backdrop)
     elif kind == "box":
-        front, alpha = _box(rng, shape, backdrop, photo)
+        layer = box(rng, shape, backdrop, photo)
     else:
-        front, alpha = _product(rng, backdrop, photo)
+        layer = product(rng, backdrop, photo)
     fill = rng.uniform(0.82, 0.97) if kind == "box" and rng.random() < 0.7 else rng.uniform(0.4, 0.92)
-    front, alpha = _place(rng, (front, alpha), shape, fill)
+    return on_backdrop(rng, place(rng, layer, shape, fill), backdrop, standing=kind in ("product", "photo"))
 
-    back = plain(rng, shape, backdrop, graded=0.4)
+
+def on_backdrop(rng: Generator, layer: Layer, colour: np.ndarray, standing: bool = False) -> Scene:
+    """Photograph a layer before a plain backdrop, at times with a shadow. A `standing` thing's may be on the floor."""
+    front, alpha = layer
+    back = plain(rng, alpha.shape, colour, graded=0.4)
     if rng.random() < 0.12:
-        back = back * (1 + 0.4 * (grain(rng, shape) - 1))
-    if kind in ("product", "photo") and rng.random() < 0.5:
+        back = back * (1 + 0.4 * (grain(rng, alpha.shape) - 1))
+    if standing and rng.random() < 0.5:
         back = _floor_shadow(rng, back, alpha)
     elif rng.random() < 0.2:
         back = cast_shadow(rng, back, alpha, darkest=0.45)
-    return photograph(rng, over(front, back, alpha), clean=0.5), (alpha * 255 + 0.5).astype(np.uint8)
+    return finished(rng, over(front, back, alpha), alpha)
 
 
-def empty_scene(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+def finished(rng: Generator, picture: np.ndarray, alpha: np.ndarray) -> Scene:
+    return photograph(rng, picture, clean=0.5), (alpha * 255 + 0.5).astype(np.uint8)
+
+
+def backdrop_colour(rng: Generator) -> np.ndarray:
+    return np.full(3, rng.uniform(0.9, 1.1), np.float32).clip(0, 1) if rng.random() < 0.4 else random_colour(rng)
+
+
+def empty_scene(rng: Generator) -> Scene:
     """A blank or textured picture and its empty mask."""
-    shape = _frame(rng)
+    shape = frame_shape(rng)
     back = plain(rng, shape, random_colour(rng, 0.6))
     if rng.random() < 0.6:
         back = back * grain(rng, shape)
@@ -66,142 +70,9 @@ def empty_scene(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     return photograph(rng, back, clean=0.5), np.zeros(shape, np.uint8)
 
 
-def _frame(rng: Generator) -> Shape:
+def frame_shape(rng: Generator) -> Shape:
     short = int(SIDE * min(rng.uniform(0.5, 1.2), 1))
     return (short, SIDE) if rng.random() < 0.65 else (SIDE, short)
-
-
-def _colour_unlike(rng: Generator, other: np.ndarray, by: float = 0.25) -> np.ndarray:
-    while np.abs((colour := random_colour(rng)) - other).max() < by:
-        pass
-    return colour
-
-
-def _place(rng: Generator, layer: Layer, shape: Shape, fill: float) -> Layer:
-    """The layer on a canvas of `shape`, scaled to fill that share of it, and now and then turned."""
-    front, alpha = layer
-    scale = fill * min(shape[0] / alpha.shape[0], shape[1] / alpha.shape[1])
-    size = max(round(alpha.shape[1] * scale), 1), max(round(alpha.shape[0] * scale), 1)
-    front, alpha = cv2.resize(front, size), cv2.resize(alpha, size, interpolation=cv2.INTER_AREA)
-    angle = rng.normal(0, 15) if rng.random() < 0.2 and fill < 0.85 else 0
-    move = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), angle, 1)
-    move[:, 2] += (np.array(shape[::-1]) - size) * rng.uniform(0.25, 0.75, 2)
-    front = cv2.warpAffine(front, move, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    return front, cv2.warpAffine(alpha, move, shape[::-1]).clip(0, 1)
-
-
-def _words(rng: Generator, behind: np.ndarray) -> Layer:
-    alpha = np.pad(lettering(rng), 6) / np.float32(255)
-    front = plain(rng, alpha.shape, _colour_unlike(rng, behind, 0.35), graded=0.25)
-    if rng.random() < 0.15:  # outlined
-        front = over(front, _colour_unlike(rng, behind), alpha)
-        alpha = cv2.dilate(alpha, disc(4))
-    return front, alpha
-
-
-def _flat_shape(rng: Generator) -> np.ndarray:
-    """The alpha of a disc, ring, polygon, star, flower or blob, (SIDE, SIDE)."""
-    kind, corners = rng.integers(5), int(rng.integers(3, 9))
-    count = (120, corners, 2 * corners + 2, 120, 120)[kind]
-    angles = np.linspace(0, 2 * np.pi, count, endpoint=False) + rng.choice([-np.pi / 2, np.pi / 4, rng.uniform(0, 6)])
-    radii = np.ones(count)
-    if kind == 2:
-        radii[1::2] = rng.uniform(0.35, 0.8)
-    elif kind == 3:
-        radii += rng.uniform(0.1, 0.45) * np.cos(corners * angles)
-    elif kind == 4:
-        radii += sum(rng.normal(0, 0.15) * np.cos(k * angles + rng.uniform(0, 6)) for k in range(1, 5))
-    points = direction(angles) * radii[:, None] / radii.max() * [1, min(rng.uniform(0.5, 1.6), 1)]
-    canvas = np.zeros((SIDE, SIDE), np.uint8)
-    cv2.fillPoly(canvas, [((1 + 0.98 * points) * SIDE / 2).astype(np.int32)], 255, cv2.LINE_AA)
-    if rng.random() < 0.2:
-        cv2.fillPoly(canvas, [((1 + rng.uniform(0.5, 0.85) * points) * SIDE / 2).astype(np.int32)], 0, cv2.LINE_AA)
-    return canvas / np.float32(255)
-
-
-def _printed(rng: Generator, front: np.ndarray, count: int) -> np.ndarray:
-    """`front` with words and emblems on it."""
-    for _ in range(count):
-        ink = _colour_unlike(rng, front.mean((0, 1)))
-        mark = lettering(rng) / np.float32(255) if rng.random() < 0.55 else _flat_shape(rng)
-        layer = plain(rng, mark.shape, ink, graded=0), mark
-        colours, alpha = _place(rng, layer, front.shape[:2], rng.uniform(0.2, 0.65))
-        front = over(colours, front, alpha)
-    return front
-
-
-def _logo(rng: Generator, behind: np.ndarray) -> Layer:
-    """Flat shapes, alone, overlapping, or beside a word."""
-    alpha = _flat_shape(rng)
-    front = plain(rng, alpha.shape, _colour_unlike(rng, behind), graded=0.3)
-    if rng.random() < 0.2:  # an inked outline, as in a cartoon
-        front = over(front, random_colour(rng) * 0.3, cv2.erode(alpha, np.ones((13, 13), np.uint8), borderValue=0))
-    for _ in range(rng.choice([0, 0, 1, 2])):
-        layer = plain(rng, alpha.shape, _colour_unlike(rng, behind), graded=0.2), _flat_shape(rng)
-        colours, more = _place(rng, layer, alpha.shape, rng.uniform(0.3, 0.9))
-        front, alpha = over(colours, front, more), np.maximum(alpha, more)
-    if alpha[SIDE // 2, SIDE // 2] and rng.random() < 0.4:
-        front = _printed(rng, front, 1)
-    if rng.random() < 0.35:
-        axis = int(rng.integers(2))
-        colours, words = _place(rng, _words(rng, behind), (SIDE, 2 * SIDE) if axis else (SIDE // 2, SIDE), 0.95)
-        front, alpha = np.concatenate([front, colours], axis), np.concatenate([alpha, words], axis)
-    return front, alpha
-
-
-def _product(rng: Generator, behind: np.ndarray, photo: np.ndarray) -> Layer:
-    """A bottle, jar, vase or ball: a solid of revolution, flat or shaded."""
-    heights = np.linspace(0, 1, SIDE)
-    kind, shoulder = rng.random(), rng.uniform(0.1, 0.4)
-    if kind < 0.55:
-        neck = rng.uniform(0.25, 0.9)
-        radius = np.interp(heights, [shoulder, shoulder + log_uniform(rng, 0.002, 0.25)], [neck, 1])
-    elif kind < 0.85:
-        knots = rng.uniform(0.4, 1, (int(rng.integers(2, 6)), 1))
-        radius = cv2.resize(knots, (1, SIDE), interpolation=cv2.INTER_CUBIC).astype(float)
-    else:
-        radius = np.sqrt(1.001 - (2 * heights - 1) ** 2)
-    ends = np.minimum(heights, 1 - heights) / log_uniform(rng, 0.003, 0.08)
-    radius = radius.ravel() / radius.max() * (0.7 + 0.3 * np.sqrt(1 - (1 - ends.clip(max=1)) ** 2))
-    width = SIDE if kind >= 0.85 else int(SIDE * log_uniform(rng, 0.25, 0.9))
-    across = (np.linspace(-1, 1, width) / radius[:, None]).astype(np.float32)  # ±1 on the outline
-    alpha = ((1 - np.abs(across)) * width / 2).clip(0, 1)
-
-    like_backdrop = rng.random() < 0.25  # such as white on white, which only its shading shows
-    colour = (behind + rng.normal(0, 0.03)).clip(0, 1) if like_backdrop else _colour_unlike(rng, behind, 0.15)
-    front = plain(rng, alpha.shape, colour, graded=0)
-    if rng.random() < 0.5:  # a cap
-        front[: int(SIDE * shoulder * rng.uniform(0.3, 1))] = _colour_unlike(rng, behind, 0.15)
-    if rng.random() < 0.55:  # a label
-        label = front[int(SIDE * rng.uniform(0.42, 0.55)) : int(SIDE * rng.uniform(0.68, 0.9))]
-        margin = int(width * max(rng.uniform(-0.2, 0.2), 0))
-        label = label[:, margin : width - margin]
-        label[:] = photo_texture(rng, label.shape[:2], photo) if rng.random() < 0.2 else random_colour(rng)
-        label[:] = _printed(rng, label, int(rng.integers(2)))
-    if like_backdrop or rng.random() < 0.55:
-        across = across.clip(-1, 1)
-        light = 1 - rng.uniform(0.06, 0.5) * (1 - np.sqrt(1 - across**2) + rng.uniform(-0.3, 0.3) * across)
-        gloss = np.exp(-(((across - rng.uniform(-0.6, 0.6)) / rng.uniform(0.05, 0.3)) ** 2)) * rng.uniform(0, 0.4)
-        front = over(np.ones(3, np.float32), front * light[..., None], gloss)
-    return front, alpha
-
-
-def _box(rng: Generator, frame: Shape, behind: np.ndarray, photo: np.ndarray) -> Layer:
-    """A printed carton, book or card, of about the frame's proportions. All of it is the object, not its emblem."""
-    shape = tuple(int(side * min(rng.uniform(0.6, 1.4), 1)) for side in frame)
-    front = plain(rng, shape, _colour_unlike(rng, behind, 0.12), graded=0.4)
-    if rng.random() < 0.3:
-        top, bottom = sorted(rng.choice(shape[0], 2, replace=False))
-        front[top:bottom] = photo_texture(rng, (bottom - top, shape[1]), photo)
-    front = _printed(rng, front, int(rng.integers(1, 4)))
-    (height, width), canvas = shape, np.zeros(shape, np.uint8)
-    dx, dy = (rng.uniform(0.04, 0.2, 2) * (width, height) * (rng.random() < 0.45)).astype(int)  # a side and a top show
-    corners = [(0, dy), (dx, 0), (width, 0), (width, height - dy), (width - dx, height), (0, height)]
-    cv2.fillPoly(canvas, [np.array(corners, np.int32)], 255, cv2.LINE_AA)
-    front[:dy] *= rng.uniform(0.75, 1.15)
-    front[:, width - dx :] *= rng.uniform(0.55, 0.9)
-    rounded = blur(np.pad(canvas, 24) / np.float32(255), rounding := log_uniform(rng, 0.5, 8))[24:-24, 24:-24]
-    return front, ((rounded - 0.5) * 3 * rounding + 0.5).clip(0, 1)
 
 
 def _floor_shadow(rng: Generator, back: np.ndarray, alpha: np.ndarray) -> np.ndarray:
