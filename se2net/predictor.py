@@ -119,8 +119,9 @@ class Predictor:
     def forward(self, inputs: Sequence[np.ndarray]) -> list[Prediction]:
         """Run the network once on preprocessed inputs."""
         logits, seconds = self._forward(np.stack(inputs))
+        kinds = logits.pop("kinds", [None] * len(inputs))
         by_photo = ({branch: maps[i] for branch, maps in logits.items()} for i in range(len(inputs)))
-        return [Prediction(maps, WHOLE, seconds / len(inputs)) for maps in by_photo]
+        return [Prediction(maps, WHOLE, seconds / len(inputs), kinds[i]) for i, maps in enumerate(by_photo)]
 
     def predict_logits(self, photo: Photo, box: Window | None = None) -> Prediction:
         """Run the network on a photo, or on a box in it."""
@@ -162,7 +163,7 @@ class Predictor:
         if not self.config.edge_branch:
             settings = replace(settings, edge_guided=None)
         refinement = refined(prediction)
-        window, region, passes = prediction.window, refinement.region, list[Pass]()
+        seen, window, region, passes = prediction, prediction.window, refinement.region, list[Pass]()
         selection, notes = settings.selection, tuple[str, ...]()
         if mask is not None:
             alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
@@ -172,9 +173,9 @@ class Predictor:
             if settings.detail and self.detail:
                 closer = closer or self.look_closer(photo, prediction)
                 if closer.window != prediction.window:
-                    window, region = closer.window, refined(closer).region
+                    seen, window, region = closer, closer.window, refined(closer).region
             window, region = _choose(photo, window, region, selection)
-            alpha, passes = self._full_size(photo, window, region, settings)
+            alpha, passes = self._full_size(photo, seen, window, region, settings)
         if photo.alpha is not None:
             alpha = np.minimum(alpha, photo.alpha)
         return Saliency(photo, settings, self.name, prediction, refinement, alpha, window, passes, notes)
@@ -183,14 +184,14 @@ class Predictor:
         return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
 
     def _full_size(
-        self, photo: Photo, window: Window, region: np.ndarray, settings: Settings
+        self, photo: Photo, seen: Prediction, window: Window, region: np.ndarray, settings: Settings
     ) -> tuple[np.ndarray, list[Pass]]:
         if region.max() <= 0.5:
             return np.zeros(photo.size[::-1], np.uint8), []
         if not (settings.detail and self.detail):
             return to_uint8(window.paste(region, photo.size)), []
         part = photo.cropped(window)
-        logits, passes = self.detail(part, to_logits(region))
+        logits, passes = self.detail(part, to_logits(region), seen.kind_map(window, region.shape[::-1]))
         objects.paint_cores(logits, window, settings.selection.strokes)
         return window.paste(to_alpha(logits, part.size), photo.size), passes
 

@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from se2net.cutout.compose import cut_out
+from se2net.cutout.kinds import kind_map
 from se2net.cutout.objects import Selection
 from se2net.cutout.style import Background, Style
 from se2net.cutout.tiles import Pass
@@ -39,6 +40,7 @@ class Prediction:
     logits: Mapping[str, np.ndarray]  # by branch, (T + 1, S, S): the fusion, then stages 1 to T
     window: Window = WHOLE  # the part of the photo that the network saw
     seconds: float = 0.0  # in the network
+    kinds: np.ndarray | None = None  # (2, h, w) logits, from a model that has the kind map
 
     @property
     def steps(self) -> list[str]:
@@ -48,6 +50,12 @@ class Prediction:
         """One map of the window in 0..1, at a width and height."""
         channel = 0 if step == FUSION else self.steps.index(step) + 1
         return sigmoid(cv2.resize(self.logits[branch][channel], size))
+
+    def kind_map(self, window: Window, size: Size) -> np.ndarray:
+        """The kind map of a window that holds this one, at a width and height. What was not seen is solid."""
+        kinds = kind_map(self.kinds, cv2.resize(self.logits["region"][0], size))
+        inside = self.window.inside(window)
+        return np.dstack([inside.paste(plane, size) for plane in cv2.split(kinds)])
 
     def maps(self, branch: str, size: Size) -> dict[str, np.ndarray]:
         """Every step's map, by name. Empty for a branch that the model lacks."""

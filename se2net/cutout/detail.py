@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from se2net.cutout.colour_vote import with_colour_vote
 from se2net.cutout.objects import connected_to
 from se2net.cutout.tiles import CELL, DetailForward, Pass, one_tile, run_tiles, small_tiles
 from se2net.image.maps import sigmoid
 from se2net.image.photo import Photo, Size, scaled, shrink, to_uint8
 
-# The step that the predictor is given: a photo and its coarse logits, to finer logits and the passes that made them.
-AlphaStep = Callable[[Photo, np.ndarray], tuple[np.ndarray, list[Pass]]]
+# The step that the predictor is given: a photo, its coarse logits and its kind map, to finer logits and the passes that
+# made them.
+AlphaStep = Callable[[Photo, np.ndarray, np.ndarray], tuple[np.ndarray, list[Pass]]]
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,22 @@ CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
 @dataclass(frozen=True)
 class DetailStage:
     forward: DetailForward
+    levels: tuple[Level, ...] = LEVELS
 
-    def __call__(self, photo: Photo, coarse: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
-        voted = with_colour_vote(_reduced(photo, coarse.shape[::-1]), coarse)
-        logits, passes = _sharpened(voted, photo.size[0] / coarse.shape[1]), list[Pass]()
+    def __call__(self, photo: Photo, coarse: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
+        free, see = (((share - 0.3) / 0.4).clip(0, 1) for share in (kinds.sum(2), kinds[..., 1]))
+        depth = lambda a: cv2.distanceTransform(a.view(np.uint8), cv2.DIST_L2, 3)
+        room = 1.5 + 7 * free**2 + 40 * see**2
+        least = (3 * (depth(coarse > 2) - room)).clip(-8, 8)
         ceiling = _ceiling(coarse)
-        for level in LEVELS:
+        logits, passes = coarse * (2 - see), list[Pass]()
+        for level in self.levels:
             step = _plan(photo.size, logits, level)
-            rgb = _reduced(photo, step.size)
+            planes = np.dstack([_reduced(photo, step.size), cv2.resize(to_uint8(kinds), step.size)])
             logits = cv2.resize(logits, step.size)
-            floor = _floor(logits > level.sure, level.bite)
-            logits = run_tiles(self.forward, rgb, logits, step)
-            logits = cv2.min(cv2.max(logits, floor), cv2.resize(ceiling, step.size))
+            floor = -8 if level is LEVELS[0] else _floor(logits > level.sure, level.bite)
+            logits = np.maximum(run_tiles(self.forward, planes, logits, step), floor)
+            logits = cv2.min(cv2.max(logits, cv2.resize(least, step.size)), cv2.resize(ceiling, step.size))
             logits = _without_specks(logits, coarse)
             passes.append(step)
             if step.size == photo.size:

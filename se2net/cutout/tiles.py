@@ -8,7 +8,7 @@ import numpy as np
 
 from se2net.image.photo import Size
 
-# (N, H, W, 3) uint8 sRGB and (N, H, W) float32 logits, to finer logits.
+# (N, H, W, 5) uint8, which is sRGB and then the kind map, and (N, H, W) float32 logits, to finer logits.
 DetailForward = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 MARGIN = 8  # pixels round a tile's core: they have little context, so they fade out

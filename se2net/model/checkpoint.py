@@ -17,7 +17,7 @@ from se2net.model import Config, DetailConfig, DetailNet, Network, SE2Net, build
 
 FORMAT = "se2net-checkpoint"
 DETAIL_FORMAT = "se2net-detail-checkpoint"
-VERSION = 1
+VERSION = 2  # version 1 is the same, but that its config has no `kinds`, which is then false
 SCALE = ".scale"  # an int8 tensor NAME, times NAME.scale, is the weight
 INT8_ABOVE = 8_000  # smaller weights save few bytes and are the most sensitive
 

@@ -30,6 +30,7 @@ class Config:
     fusion_width: int = 64
     subpixel: int = 1  # a stage predicts subpixel × subpixel values per cell; 4 is full resolution
     context_blocks: int = 0  # self-attention blocks on a CNN's coarsest scale
+    kinds: bool = False  # a third map, of which places are solid, hair or see-through; it is not in the paper
 
     def __post_init__(self) -> None:
         for field in fields(self):

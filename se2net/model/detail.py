@@ -1,7 +1,8 @@
 """The detail stage: a photo and its coarse region map in, alpha at the photo's own resolution out.
 
 It is ours, not the paper's. It is a small U-Net that compares each pixel with the sure object and the sure
-background near it, in colour and in the features of a ResNet18's first layers.
+background near it, in colour and in the features of a ResNet18's first layers. The kind map tells it
+whether a place is solid, hair or see-through, so that it can clear a wheel's gaps and leave a bowl whole.
 """
 
 from dataclasses import dataclass
@@ -21,10 +22,13 @@ MAX_LOGIT = 8
 @dataclass(frozen=True)
 class DetailConfig:
     size: int = 160  # side of a training patch
+    kinds: bool = False  # whether it reads the kind map
 
     def __post_init__(self) -> None:
         if type(self.size) is not int or not 64 <= self.size <= 1024 or self.size % 32:
             raise SE2NetError(f"size must be a multiple of 32 from 64 to 1024, not {self.size!r}")
+        if type(self.kinds) is not bool:
+            raise SE2NetError(f"kinds cannot be {repr(self.kinds)[:80]}")
 
     @property
     def size_step(self) -> int:
@@ -43,6 +47,22 @@ class JoiningConv(ConvNormReLU):
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(torch.cat([first, second], 1))
+
+
+class ByKind(nn.Module):
+    """Scales and shifts each channel by how solid and how see-through a place is (FiLM, Perez et al., AAAI 2018)."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.scale = nn.Parameter(torch.zeros(2, width))
+        self.shift = nn.Parameter(torch.zeros(2, width))
+
+    def forward(self, x: Tensor, kinds: Tensor) -> Tensor:
+        """`kinds` is (N, 2, H, W) at the size of x: hair and see-through."""
+        hair, see_through = kinds.to(x.dtype).unbind(1)
+        shares = torch.stack([1 - hair - see_through, see_through], -1)  # (N, H, W, 2)
+        scale, shift = ((shares @ weights.to(x.dtype)).permute(0, 3, 1, 2) for weights in (self.scale, self.shift))
+        return torch.addcmul(shift + x, scale, x)
 
 
 class DetailNet(nn.Module):
@@ -71,10 +91,19 @@ class DetailNet(nn.Module):
         head = nn.Conv2d(32, 4, 3, padding=1)
         nn.init.zeros_(head.weight)  # so that training starts from the coarse map
         self.up2 = nn.Sequential(ConvNormReLU(32, 32), head)
+        self.by_kind = nn.ModuleList(map(ByKind, (32, 48, 80, 48, 32) if config.kinds else ()))
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN, device="cpu").view(3, 1, 1), persistent=False)
 
-    def forward(self, rgb: Tensor, coarse: Tensor) -> Tensor:
-        """(N, 3, H, W) in 0..1 and (N, 1, H, W) logits, to (N, 1, H, W) float32 logits of alpha."""
+    def forward(self, rgb: Tensor, coarse: Tensor, kinds: Tensor) -> Tensor:
+        """Give (N, 1, H, W) float32 logits of alpha.
+
+        `rgb` is (N, 3, H, W) in 0..1, `coarse` is (N, 1, H, W) logits, and `kinds` is (N, 2, H, W): the shares of hair
+        and of see-through, in 0..1.
+        """
+
+        def told(x: Tensor, layer: int, stride: int) -> Tensor:
+            return self.by_kind[layer](x, kinds[..., ::stride, ::stride]) if self.config.kinds else x
+
         x = (rgb.contiguous() - self.mean) / 0.226
         coarse = coarse.clamp(-MAX_LOGIT, MAX_LOGIT)
         features2 = self.backbone[0](x.contiguous(memory_format=torch.channels_last))
@@ -89,11 +118,11 @@ class DetailNet(nn.Module):
         sure4 = F.avg_pool2d(sure2, 2).to(in4.dtype)
         sure8 = F.avg_pool2d(sure4, 2)
 
-        down2 = self.in2(planes, features2)
-        down4 = self.mix4(torch.cat([self.down4(down2), *_beside_each_side(in4, sure4, 4)], 1))
-        down8 = self.mix8(torch.cat([self.down8(down4), *_beside_each_side(in8, sure8, 2)], 1))
-        up8 = self.up8(down8 + _grow(self.deep(down8), down8))
-        up4 = self.up4(down4 + _grow(up8, down4))
+        down2 = told(self.in2(planes, features2), 0, 2)
+        down4 = told(self.mix4(torch.cat([self.down4(down2), *_beside_each_side(in4, sure4, 4)], 1)), 1, 4)
+        down8 = told(self.mix8(torch.cat([self.down8(down4), *_beside_each_side(in8, sure8, 2)], 1)), 2, 8)
+        up8 = told(self.up8(down8 + _grow(self.deep(down8), down8)), 3, 8)
+        up4 = told(self.up4(down4 + _grow(up8, down4)), 4, 4)
         up2 = self.up2(down2 + _grow(up4, down2))
         return 4 * F.pixel_shuffle(up2.float().contiguous(), 2) + 0.5 * coarse
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from se2net.cutout.kinds import UNKNOWN
 from se2net.files import atomic_write
 from se2net.model import DetailNet, Network, SE2Net
 
@@ -16,7 +17,7 @@ class _Probabilities(nn.Module):
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         logits = self.network(image)
-        return tuple(logits[branch].sigmoid() for branch in reversed(logits))
+        return tuple(logits[branch].sigmoid() for branch in reversed(self.network.config.branches))
 
 
 class _Alpha(nn.Module):
@@ -26,7 +27,8 @@ class _Alpha(nn.Module):
 
     def forward(self, image: Tensor, region: Tensor) -> Tensor:
         region = region.clamp(1e-4, 1 - 1e-4)
-        return self.network(image, (region / (1 - region)).log()).sigmoid()
+        kinds = region * 0 + region.new_tensor(UNKNOWN).view(2, 1, 1)
+        return self.network(image, (region / (1 - region)).log(), kinds).sigmoid()
 
 
 def export_onnx(network: Network, path: Path) -> None:

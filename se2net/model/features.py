@@ -1,4 +1,7 @@
-"""The low-level features L and the high-level features H, from a timm backbone."""
+"""The low-level features L and the high-level features H, from a timm backbone.
+
+Each extractor also gives the deep features that H is made from, at the backbone's own coarse scale.
+"""
 
 from typing import Any
 
@@ -49,13 +52,14 @@ class PyramidFeatures(nn.Module):
             self.context = Context(channels[4], config.context_blocks)
             channels[4] = Context.WIDTH
         self.low = ConvNormAct(sum(channels[:3]), config.feature_width, 1)
-        self.high = ConvNormAct(sum(channels[3:]), config.feature_width, 1)
+        self.deep_width = sum(channels[3:])
+        self.high = ConvNormAct(self.deep_width, config.feature_width, 1)
 
-    def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
         *fine, middle, coarse = self.backbone(x)
         low = self.low(torch.cat([resize(scale, grid) for scale in fine], 1))
-        high = self.high(torch.cat([middle, resize(self.context(coarse), middle.shape[-2:])], 1))
-        return low, resize(high, grid)
+        deep = torch.cat([middle, resize(self.context(coarse), middle.shape[-2:])], 1)
+        return low, resize(self.high(deep), grid), deep
 
 
 class TransformerFeatures(nn.Module):
@@ -73,10 +77,12 @@ class TransformerFeatures(nn.Module):
         self.stem = nn.Sequential(ConvNormAct(3, 32, 3, 2), ConvNormAct(32, 64, 3, 2), ConvNormAct(64, 64, 3))
         self.early = ConvNormAct(width, 64, 1)
         self.low = ConvNormAct(128, config.feature_width, 1)
-        self.high = ConvNormAct(3 * width, 4 * config.feature_width, 1)  # shuffled to twice the token grid
+        self.deep_width = 3 * width
+        self.high = ConvNormAct(self.deep_width, 4 * config.feature_width, 1)  # shuffled to twice the token grid
 
-    def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    def forward(self, x: Tensor, grid: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
         early, *later = self.backbone.forward_intermediates(x, self.taps, norm=True, intermediates_only=True)
         low = self.low(torch.cat([self.stem(x), resize(self.early(early), grid)], 1))
-        high = F.pixel_shuffle(self.high(torch.cat(later, 1)), 2)
-        return low, resize(high.contiguous(memory_format=torch.channels_last), grid)
+        deep = torch.cat(later, 1)
+        high = F.pixel_shuffle(self.high(deep), 2)
+        return low, resize(high.contiguous(memory_format=torch.channels_last), grid), deep

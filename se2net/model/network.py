@@ -61,6 +61,7 @@ class SE2Net(nn.Module):
             later = (later_stage(config) for _ in range(config.stages - 1))
             self.branches[name] = nn.ModuleList([first_stage(config), *later])
             self.fusions[name] = fusion(config)
+        self.kinds = nn.Conv2d(self.features.deep_width, 2, 1) if config.kinds else None
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN, device="cpu").view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(IMAGENET_DEFAULT_STD, device="cpu").view(3, 1, 1), persistent=False)
 
@@ -68,9 +69,10 @@ class SE2Net(nn.Module):
         """(N, 3, H, W) in 0..1 to each branch's float32 logits, (N, T + 1, H, W).
 
         Channel t is stage t, and channel 0 is the fusion, as the paper numbers them.
+        A model with the kind map adds "kinds": (N, 2, h, w) logits of fine and of see-through, on a coarse grid.
         """
         height, width = rgb.shape[-2:]
-        low, high = self.features((rgb - self.mean) / self.std, (height // STRIDE, width // STRIDE))
+        low, high, deep = self.features((rgb - self.mean) / self.std, (height // STRIDE, width // STRIDE))
         features = {"edge": low, "region": high}
         logits: dict[str, list[Tensor]] = {name: [] for name in self.branches}
         for t in range(self.config.stages):
@@ -83,4 +85,6 @@ class SE2Net(nn.Module):
             stages = F.pixel_shuffle(torch.cat(maps, 1), self.config.subpixel)
             fused = self.fusions[name](stages)
             output[name] = resize(torch.cat([fused, stages], 1).float().contiguous(), (height, width))
+        if self.kinds:
+            output["kinds"] = self.kinds(deep).float()
         return output

@@ -34,7 +34,7 @@ def quantise_detail(network: DetailNet) -> DetailNet:
     for name, child in list(network.named_children()):
         if name == "in2":
             setattr(network, name, _Joined(_convs(child)[0], first.conv1.in_channels, code2))
-        elif name != "backbone":
+        elif name not in ("backbone", "by_kind"):
             setattr(network, name, _chain(_convs(child), codes, last_relu=name != "up2"))
     return network
 
@@ -53,7 +53,8 @@ def _calibrate(network: DetailNet) -> dict[nn.Module, Quantiser]:
 
     for conv in _convs(network):
         conv.register_forward_pre_hook(record)
-    network(chart[:, :3], chart[:1, 3:].expand(len(chart), -1, -1, -1) * 16 - 8)
+    kinds = F.one_hot(torch.arange(96) // 32)[:, 1:].T.float()[None, :, None].expand(len(chart), 2, 96, 96)  # in bands
+    network(chart[:, :3], chart[:1, 3:].expand(len(chart), -1, -1, -1) * 16 - 8, kinds)
     return codes
 
 

@@ -56,7 +56,8 @@ class Runner:
                 part = slice(start, start + self.tiles_at_once)
                 with torch.inference_mode(), self.turn():
                     pixels, logits = (torch.from_numpy(array[part]).to(self.device) for array in (tiles, coarse))
-                    fine[part] = run(_channels_first(pixels), logits[:, None])[:, 0].cpu().numpy()
+                    rgb, kinds = _channels_first(pixels).split(3, 1)
+                    fine[part] = run(rgb, logits[:, None], kinds)[:, 0].cpu().numpy()
             return fine
 
         return forward
@@ -72,5 +73,5 @@ class AcceleratorRunner(Runner):
 
 
 def _channels_first(pixels: Tensor) -> Tensor:
-    """(N, H, W, 3) uint8 to (N, 3, H, W) in 0..1."""
+    """(N, H, W, C) uint8 to (N, C, H, W) in 0..1."""
     return pixels.permute(0, 3, 1, 2) / 255

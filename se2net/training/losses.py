@@ -27,7 +27,8 @@ def weighted_l2(maps: Tensor, label: Tensor, rho: int, sigma: float) -> Tensor:
 
 def paper_loss(logits: Maps, labels: Maps, rho: int, sigma: float) -> Tensor:
     """Eq. 8."""
-    return torch.stack([weighted_l2(logits[name].sigmoid(), labels[name], rho, sigma) for name in logits]).sum()
+    branches = [name for name in labels if name in logits]
+    return torch.stack([weighted_l2(logits[name].sigmoid(), labels[name], rho, sigma) for name in branches]).sum()
 
 
 def bce_iou(logits: Tensor, label: Tensor, weight: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from se2net.model.checkpoint import read_tensors, write_tensors
 from se2net.training.recipes import Recipe
 
 FORMAT = "se2net-training-state"
-VERSION = 2
+VERSION = 3  # version 2 is the same, but for fields of the recipe and the config that have defaults
 FILE = "state.safetensors"
 
 
