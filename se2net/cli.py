@@ -15,7 +15,7 @@ import se2net
 from se2net.console import tell, track
 from se2net.errors import SE2NetError, require
 from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate
-from se2net.training.cli import train
+from se2net.training.cli import add_kinds, train
 
 if TYPE_CHECKING:
     from se2net.predictor import Predictor
@@ -187,6 +187,7 @@ def export(
 
 
 cli.command()(train)
+cli.command()(add_kinds)
 
 
 def main(arguments: list[str] | None = None) -> None:

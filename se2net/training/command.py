@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,14 @@ from filelock import FileLock, Timeout
 from se2net.errors import SE2NetError
 from se2net.hub import locate
 from se2net.model import Config, Network, build, checkpoint
-from se2net.training.data import content_digest, find_training_pairs, holdout_interval, names_digest, split
+from se2net.training.data import content_digest, find_photos, find_training_pairs, holdout_interval, names_digest, split
 from se2net.training.detail_task import DetailTask
 from se2net.training.loop import fit
 from se2net.training.monitor import BEST
 from se2net.training.recipes import RECIPES, Recipe
 from se2net.training.saliency_task import SaliencyTask
 from se2net.training.state import FILE, Run, State, load_state
+from se2net.training.task import Task
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Options:
     recipe: str
     data: Path
     val: Path | None
+    photos: Path | None
     out: Path
     init: str | None
     steps: int | None
@@ -45,6 +48,9 @@ def train(options: Options) -> None:
         raise SE2NetError(f"no recipe {options.recipe!r}: the recipes are {', '.join(RECIPES)}")
     pairs = find_training_pairs(options.data)
     given_validation = find_training_pairs(options.val) if options.val else []
+    large = find_photos(options.photos) if options.photos else []
+    if large and isinstance(RECIPES[options.recipe].config, Config):
+        raise SE2NetError("--photos is for the detail recipe: a model learns only from photos with masks")
     request = {
         "recipe": options.recipe,
         "--set": options.settings,
@@ -52,7 +58,8 @@ def train(options: Options) -> None:
         "--seed": options.seed,
         "--data": names_digest(pairs),
         "--val": names_digest(given_validation) if given_validation else None,
-        "pictures whose hash is": content_digest(pairs + given_validation),
+        "--photos": len(large),
+        "pictures whose hash is": content_digest([*chain(*pairs, *given_validation), *large]),
     }
     torch.manual_seed(options.seed)
     accelerator = _accelerator(options)
@@ -71,9 +78,13 @@ def train(options: Options) -> None:
             raise SE2NetError(f"{accelerator.num_processes} processes cannot share a batch of {run.recipe.batch}")
         training, validation = (pairs, given_validation) if given_validation else split(pairs, run.holdout_interval)
         accelerator.print(f"{len(training)} pairs train, and {len(validation)} validate")
-        kind = SaliencyTask if isinstance(run.recipe.config, Config) else DetailTask
         workers = 8 * (accelerator.device.type == "cuda") if options.workers is None else options.workers
-        task = kind(run.recipe, training, validation, run.seed)
+        task: Task
+        if isinstance(run.recipe.config, Config):
+            task = SaliencyTask(run.recipe, training, validation, run.seed)
+        else:
+            with accelerator.main_process_first():  # it labels the photos, and the others find that done
+                task = DetailTask(run.recipe, training, validation, run.seed, large, options.out / "examples")
         fit(state, task, options.out, accelerator, options.validations, workers)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from se2net.console import tell
 from se2net.errors import SE2NetError
 from se2net.evaluation.pairs import Pair, find_pairs
-from se2net.image import read_mask, read_photo, resample
+from se2net.image import is_image, read_mask, read_photo, resample
 
 LAYOUTS = (
     ("images", "masks"),
@@ -26,6 +26,13 @@ def find_training_pairs(root: Path) -> list[Pair]:
         if (root / images).is_dir():
             return find_pairs(root / images, root / masks)
     raise SE2NetError(f"{root}: it holds neither images/ and masks/, nor DUTS-TR-Image/ and DUTS-TR-Mask/")
+
+
+def find_photos(root: Path) -> list[Path]:
+    """Every image in a folder and its subfolders."""
+    if not (photos := sorted(filter(is_image, root.rglob("*")))):
+        raise SE2NetError(f"{root}: no images in it")
+    return photos
 
 
 def holdout_interval(pairs: int) -> int:
@@ -45,11 +52,10 @@ def names_digest(pairs: list[Pair]) -> str:
     return f"{len(pairs)} pairs, {digest.hexdigest()[:12]}"
 
 
-def content_digest(pairs: list[Pair]) -> str:
+def content_digest(files: list[Path]) -> str:
     digest = hashlib.sha256()
-    for pair in pairs:
-        digest.update(pair.image.read_bytes())
-        digest.update(pair.mask.read_bytes())
+    for file in files:
+        digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
 
 

@@ -41,7 +41,7 @@ def fit(state: State, task: Task, out: Path, accelerator: Accelerator, validatio
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     average = ModelEmaV3(network, recipe.ema_decay, use_warmup=True, foreach=cuda)
     average.module.load_state_dict(state.average or network.state_dict())
-    freeze(network, recipe.frozen)
+    freeze(network, recipe.frozen, recipe.fixed_norms)
     bare_optimiser = make_optimiser(network, recipe)
     restore_moments(bare_optimiser, state.moments)
     if device.type == "cpu":

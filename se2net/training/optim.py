@@ -13,9 +13,12 @@ from se2net.training.recipes import Recipe
 WARMUP_STEPS = 100
 
 
-def freeze(network: Network, pattern: str) -> None:
+def freeze(network: Network, pattern: str, fixed_norms: bool = False) -> None:
     """Put the network in training mode, but for the backbone's weights and statistics that match."""
     network.train()
+    for module in network.modules():
+        if fixed_norms and isinstance(module, nn.BatchNorm2d):
+            module.eval()
     if pattern:
         for name, weight in _backbone(network).named_parameters():
             weight.requires_grad_(not re.search(pattern, name))

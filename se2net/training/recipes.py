@@ -30,11 +30,14 @@ class Recipe:
     drawn_share: float = 0.0  # of samples: drawn lettering, logos and products
     hard_share: float = 0.0  # of samples: drawn comics, covers, reflections and groups
     close_share: float = 0.0  # of samples: crops that the object fills
+    real_photos: int = 2000  # for a detail stage: how many of the training pairs it learns from as they are
+    sam: bool = False  # for a detail stage: SAM 2.1 puts the outlines of solid things on their true edge
+    fixed_norms: bool = False  # batch norms keep the statistics that they came with
     needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
-        if self.batch < 1 or self.steps < 1:
-            raise SE2NetError("batch and steps must be at least 1")
+        if min(self.batch, self.steps, self.real_photos) < 1:
+            raise SE2NetError("batch, steps and real_photos must be at least 1")
         if not all(0 <= share <= 1 for share in (self.ema_decay, self.drawn_share, self.hard_share, self.close_share)):
             raise SE2NetError("ema_decay, drawn_share, hard_share and close_share must lie between 0 and 1")
 
@@ -195,6 +198,13 @@ RECIPES = {
         frozen=r"^(cls_token|pos_embed|patch_embed|conv_stem|conv1|bn1|blocks\.[01])\b",
     ),
     "detail": Recipe(
-        DetailConfig(), steps=12_000, batch=10, head_lr=2e-3, backbone_lr=0.0, frozen=".", ema_decay=0.998
+        DetailConfig(kinds=True),
+        sam=True,
+        steps=12_000,
+        batch=10,
+        head_lr=2e-3,
+        backbone_lr=0.0,
+        frozen=".",
+        ema_decay=0.998,
     ),
 }

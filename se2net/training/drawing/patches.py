@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import distance_transform_edt
 
+from se2net.cutout.kinds import HAIR, SEE_THROUGH, SOLID
 from se2net.image.maps import disc
 from se2net.training.drawing.clutter import grass, pattern
 from se2net.training.drawing.hair import grow_hair
@@ -24,18 +25,23 @@ from se2net.training.drawing.textures import (
     random_colour,
 )
 
+# How far a coarse map may fill a real gap, as a share of a sure object's level. A solid's gaps stay in doubt.
+SOLID_FILLING, FINE_FILLING = 0.6, 0.85
+
 
 class Patch(NamedTuple):
     rgb: np.ndarray  # (S, S, 3) uint8
     coarse: np.ndarray  # (S, S) float32 logits
     alpha: np.ndarray  # (S, S) float32
     weight: np.ndarray  # (S, S) float32: 0 where `alpha` cannot be trusted
+    kinds: np.ndarray  # (S, S, 2) float32: the kind map
 
 
 def drawn_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.ndarray], coarseness: float) -> Patch:
     """A drawn silhouette, filled from the first of three photos and laid on the second."""
-    hairy = rng.random() < 0.42
-    body = silhouette(rng, side, mask, parts=not hairy and rng.random() < 0.7)
+    hairy = rng.random() < 0.55
+    parts = not hairy and rng.random() < 0.7
+    body = silhouette(rng, side, mask, parts)
     front, back = _surface(rng, side, photos[0]), _background(rng, side, photos[1])
     if hairy or rng.random() < 0.3:  # hair is of one colour, more or less
         front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
@@ -50,14 +56,16 @@ def drawn_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.nda
         if rng.random() < 0.5:  # much like the background, but with a texture of its own
             paint = back.mean((0, 1)) * rng.uniform(0.7, 1.3) + 0.4 * (paint - paint.mean((0, 1)))
         front = over(paint, front, marking * _markable(rng, body))
-    return _compose(rng, body, front, back, hairy, coarseness)
+    # The main network calls straps and chains hair too, and so it does an animal whose short coat has a smooth outline.
+    is_fine = hairy or rng.random() < (0.45 if parts else 0.15)
+    return _compose(rng, body, front, back, hairy, coarseness, HAIR if is_fine else SOLID)
 
 
 def openwork_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.ndarray], coarseness: float) -> Patch:
     """A see-through thing, whose gaps the coarse map has filled, as the main network fills a wheel or a plant."""
     body, front = openwork(rng, side, mask), _surface(rng, side, photos[0])
     front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
-    patch = _compose(rng, body, front, _background(rng, side, photos[1]), False, coarseness)
+    patch = _compose(rng, body, front, _background(rng, side, photos[1]), False, coarseness, SEE_THROUGH)
     hull = cv2.morphologyEx((body > 0.3).astype(np.uint8), cv2.MORPH_CLOSE, disc(int(rng.integers(5, 28))))
     level = rng.uniform(0, 6) + noise(rng, body.shape, 4)
     filled = (level + 10) * (1.6 * blur(hull.astype(np.float32), 1.5 * coarseness)).clip(max=1) - 10
@@ -76,37 +84,31 @@ def recomposed_patch(rng: Generator, rgb: np.ndarray, mask: np.ndarray, other: n
     front = photo[tuple(distance_transform_edt(~core, return_indices=True)[1])] if core.any() else photo
     front = over(front, blur(front, 1.5), blur(core.astype(np.float32), 1))
     back = photo if own_background else _background(rng, side, other)
-    return _compose(rng, body, front, back, own_background or rng.random() < 0.45, coarseness)
+    hairy = own_background or rng.random() < 0.45
+    return _compose(rng, body, front, back, hairy, coarseness, HAIR if hairy else SOLID)
 
 
-def real_patch(rgb: np.ndarray, coarse: np.ndarray, mask: np.ndarray) -> Patch:
-    """A photo as it is. Its label counts only where it can be right.
-
-    A hand-drawn mask is a pixel or two off and draws a smooth line round fur, and a network that learns from
-    that line smooths fur too. Nor can a close look mend a wrong object.
-    """
-    truth = (mask > 128).astype(np.uint8)
-    ignored = cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, disc(2)) | _contradicted(rgb, truth)
-    for sure, radius in ((2, 9), (5, 4)):
-        wrong = ((truth != (coarse > 0)) & (np.abs(coarse) > sure)).astype(np.uint8)
-        ignored |= cv2.dilate(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, disc(radius)), disc(radius - 1))
-    return Patch(rgb, coarse, truth.astype(np.float32), 1 - ignored.astype(np.float32))
+def solid_patch(rng: Generator, rgb: np.ndarray, alpha: np.ndarray, coarseness: float) -> Patch:
+    """A finished picture of a solid thing, whose alpha is known."""
+    coarse = _imitate_coarse(rng, alpha, coarseness, hairy=False, filling=SOLID_FILLING)
+    return Patch(rgb, coarse, alpha, np.ones_like(alpha), _kinds(rng, alpha.shape, SOLID))
 
 
-def _contradicted(rgb: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Pixels near the outline whose colour is much nearer to the other side's than to that of their own."""
-    photo, distances = rgb.astype(np.float32), []
-    for side in (truth, 1 - truth):
-        weight = cv2.erode(side, disc(2)).astype(np.float32)
-        mean = cv2.blur(photo * weight[..., None], (25, 25)) / (cv2.blur(weight, (25, 25))[..., None] + 1e-4)
-        distances.append(np.linalg.norm(photo - mean, axis=2))
-    own, other = np.where(truth, distances[0], distances[1]), np.where(truth, distances[1], distances[0])
-    # Further inside, such a pixel is more often a marking than a gap between hairs.
-    return (own > 1.3 * other) & (cv2.dilate(truth, disc(6)) - cv2.erode(truth, disc(4)))
+def _kinds(rng: Generator, shape: tuple[int, ...], kind: tuple[float, float]) -> np.ndarray:
+    """A kind map that leans, here and there, to another kind, as the main network's does."""
+    other = np.array((SOLID, HAIR, HAIR, SEE_THROUGH)[rng.integers(4)], np.float32)
+    doubt = (0.25 * noise(rng, shape, 3) + rng.uniform(-0.3, 0.3)).clip(0, 0.7)
+    return over(other, np.array(kind, np.float32), doubt)
 
 
 def _compose(
-    rng: Generator, body: np.ndarray, front: np.ndarray, back: np.ndarray, hairy: bool, coarseness: float
+    rng: Generator,
+    body: np.ndarray,
+    front: np.ndarray,
+    back: np.ndarray,
+    hairy: bool,
+    coarseness: float,
+    kind: tuple[float, float],
 ) -> Patch:
     alpha, shade = grow_hair(rng, body) if hairy else (body, np.ones_like(body))
     if rng.random() < 0.5:  # a lit or dark rim
@@ -124,11 +126,13 @@ def _compose(
     alpha, front, back = blur(alpha, focus).clip(0, 1), blur(front, focus).clip(0, 1), back.clip(0, 1)
     # A camera mixes light, and an editor mixes encoded values.
     picture = np.sqrt(over(front**2, back**2, alpha).clip(0)) if rng.random() < 0.35 else over(front, back, alpha)
-    coarse = _imitate_coarse(rng, alpha, coarseness, hairy)
-    return Patch(photograph(rng, picture, clean=0.1), coarse, alpha, np.ones_like(alpha))
+    coarse = _imitate_coarse(rng, alpha, coarseness, hairy, SOLID_FILLING if kind == SOLID else FINE_FILLING)
+    return Patch(
+        photograph(rng, picture, clean=0.1), coarse, alpha, np.ones_like(alpha), _kinds(rng, alpha.shape, kind)
+    )
 
 
-def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy: bool) -> np.ndarray:
+def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy: bool, filling: float) -> np.ndarray:
     """The logits of a network that sees `coarseness` times less: blurred, shifted, and with gaps filled."""
     shape = (int(len(alpha) / coarseness),) * 2
     small = cv2.resize(alpha, shape, interpolation=cv2.INTER_AREA)
@@ -146,7 +150,7 @@ def _imitate_coarse(rng: Generator, alpha: np.ndarray, coarseness: float, hairy:
     value = blur(small, rng.uniform(0.5, 1.6)) * (1 - doubt) + wide * doubt
     if rng.random() < 0.55:
         closed = blur(cv2.morphologyEx((small * 2.5).clip(0, 1), cv2.MORPH_CLOSE, disc(int(rng.integers(1, 11)))), 1.5)
-        value = np.maximum(value, closed * (rng.uniform(0.3, 0.72) + 0.12 * noise(rng, shape, 4)).clip(0, 0.85))
+        value = np.maximum(value, closed * (rng.uniform(0.3, 0.72) + 0.12 * noise(rng, shape, 4)).clip(0, filling))
     value += noise(rng, shape, max(shape[0] // 6, 2)) * rng.uniform(0, 0.16) * np.sqrt((4 * wide * (1 - wide)).clip(0))
     logits = (value - rng.uniform(0.38, 0.56)) * rng.uniform(11, 22)
     return cv2.resize(np.maximum(logits, hint).clip(-10, 10), alpha.shape)
