@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 __all__ = ["SE2NetError", "load"]
 __version__ = "0.3.0"
 
-# Torch's idle threads spin for milliseconds by default, on cores that OpenCV or another program needs.
-# libgomp reads this once, when torch is imported.
-os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads this when it is imported
 
 
 def load(
@@ -32,12 +30,12 @@ def load(
     `detail_model` is a detail stage of your own, in place of the shipped one.
     """
     path, detail_path = locate(model), locate(detail_model or DETAIL)
-    # Imported here, since torch takes seconds and `se2net --help` does not need it.
+    # Imported here, so that `se2net --help` does not wait for NumPy and OpenCV.
     from se2net.cutout.detail import DetailStage
-    from se2net.model import checkpoint
     from se2net.predictor import Predictor
     from se2net.runtime import Runner, pick_runner
 
     runner = device if isinstance(device, Runner) else pick_runner(device)
-    detail = DetailStage(runner.load_detail(checkpoint.load_detail(detail_path)))
-    return Predictor(checkpoint.load(path), runner, detail, label(model))
+    predictor = Predictor(runner.load_model(path), runner, DetailStage(runner.load_detail(detail_path)), label(model))
+    predictor.loaded_with = path.absolute(), device, detail_path.absolute()
+    return predictor

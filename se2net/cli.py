@@ -1,24 +1,21 @@
 """The `se2net` command. Each command imports what it needs, so that `--help` answers at once."""
 
-import gc
 import os
 import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 import se2net
 from se2net.console import tell, track
-from se2net.errors import SE2NetError, require
-from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate
+from se2net.errors import SE2NetError
+from se2net.extras import require
+from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate, shipped
 from se2net.training.cli import add_kinds, train
-
-if TYPE_CHECKING:
-    from se2net.predictor import Predictor
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -90,7 +87,7 @@ def predict(
             out,
             request,
             Output(output, kind, style, quality),
-            lambda: _load_once(model, device, detail_model),
+            lambda: se2net.load(model, device, detail_model),
             options=repr([se2net.__version__, options]),
             other_inputs=[path for path in files if path and path.is_file()],
             recursive=recursive,
@@ -99,19 +96,6 @@ def predict(
     except RecordFault as fault:
         raise SE2NetError(str(fault)) from fault
     raise typer.Exit(1 if failures else 0)
-
-
-def _load_once(model: str, device: str | None, detail_model: str | None) -> "Predictor":
-    """Load a model for the life of the process.
-
-    Importing torch makes a great many objects, which the collector would scan again and again, and once more at exit.
-    """
-    gc.disable()
-    try:
-        return se2net.load(model, device, detail_model)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @cli.command()
@@ -123,6 +107,7 @@ def app(
     port: Annotated[int | None, Option(show_default="the first free one from 7860")] = None,
 ) -> None:
     """Start the page and the HTTP route."""
+    require("app", "the page")
     from se2net.server.launch import serve
 
     serve(model or [], detail_model, device, host, port)
@@ -143,13 +128,13 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score each stage, the edges, each refinement and the detail stage against ground truth."""
+    require("plot" if plot else "evaluate")
     from se2net.evaluation import report
     from se2net.evaluation.pairs import find_by_stem, find_pairs
     from se2net.evaluation.scoring import measure_model, measure_predictions, total
     from se2net.refine import FUSION
 
     if plot:
-        require("plot", "matplotlib")
         if plot.suffix not in (".png", ".svg", ".pdf"):
             raise SE2NetError(f"{plot}: a plot is a .png, .svg or .pdf file")
         if plot.resolve().parent in (folder.resolve() for folder in (images, masks, *(predictions or []))):
@@ -174,16 +159,28 @@ def evaluate(
 def export(
     out: Annotated[Path, Option("--out", "-o", dir_okay=False, help="The .onnx file to write.")],
     model: Annotated[str, Option(help=MODEL_HELP + ' Or "detail", for the detail stage.')] = DEFAULT_MODEL,
+    int8: Annotated[bool, Option("--int8", help="Store the weights in 8 bits, for a quarter of the size.")] = False,
 ) -> None:
     """Write a model or a detail stage as ONNX."""
-    require("onnx", "onnxscript")
+    require("onnx")
     if out.suffix != ".onnx":
         raise SE2NetError(f"{out}: the file's name must end in .onnx")
-    from se2net.model import checkpoint
     from se2net.model.export import export_onnx
 
-    export_onnx(checkpoint.load_any(locate(model)), out)
+    export_onnx(locate(model), out, int8)
     tell(f"{label(model)} written to {out}")
+
+
+@cli.command("compile")
+def compile_graphs(
+    models: Annotated[list[str] | None, Argument(help="Checkpoint files.", show_default="the shipped ones")] = None,
+) -> None:
+    """Write a graph beside each checkpoint. A CPU then runs it more quickly, and without torch."""
+    require("onnx")
+    from se2net.runtime.compile import compile_graph
+
+    for model in models or [*shipped(), DETAIL.stem]:
+        tell(f"{label(model)} compiled to {compile_graph(locate(model))}")
 
 
 cli.command()(train)

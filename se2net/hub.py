@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from se2net.errors import SE2NetError
+from se2net.extras import require
 from se2net.files import WEIGHTS
 
 DEFAULT_MODEL = "dinov2"
@@ -39,6 +40,7 @@ def label(model: str | os.PathLike[str]) -> str:
 
 
 def _download(repo: str) -> Path:
+    require("torch", f"{repo} is no file here, and a Hugging Face repo")
     from huggingface_hub import hf_hub_download
 
     try:

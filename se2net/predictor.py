@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
+from se2net import load
 from se2net.cutout import objects
 from se2net.cutout.detail import AlphaStep, to_alpha
 from se2net.cutout.tiles import Pass
@@ -14,11 +17,10 @@ from se2net.errors import SE2NetError
 from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
 from se2net.image.maps import sigmoid, to_logits
 from se2net.image.read import name_of
-from se2net.model import SE2Net
 from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
 from se2net.refine.crf import CrfSettings
-from se2net.result import ALREADY_CUT_OUT, Prediction, Saliency
-from se2net.runtime.runner import Runner
+from se2net.result import ALREADY_CUT_OUT, Maps, Prediction, Saliency
+from se2net.runtime.runner import Model, Runner
 from se2net.settings import Numbers, Request, Settings
 from se2net.threads import in_threads
 
@@ -27,6 +29,7 @@ SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
 CLOSER_MARGIN = 0.2
 CLOSER_AGREEMENT = 0.7  # a closer look whose IoU with the first is lower has found another thing, and is dropped
 
+T = TypeVar("T")
 CrfStep = Callable[[Photo, Prediction, CrfSettings | None], Refinement]
 
 
@@ -47,10 +50,17 @@ def run_crf(photo: Photo, prediction: Prediction, crf: CrfSettings | None) -> Re
 class Predictor:
     """A model on a device. It keeps nothing about any photo, so threads can share it."""
 
-    def __init__(self, network: SE2Net, runner: Runner, detail: AlphaStep | None = None, name: str = "") -> None:
-        """`runner` rebuilds `network` for inference. Without `detail`, alpha is the region map enlarged."""
-        self.config, self.runner, self.detail, self.name = network.config, runner, detail, name
-        self._forward = runner.load_model(network)
+    loaded_with: tuple[object, ...] | None = None  # the arguments of `se2net.load`
+
+    def __init__(self, model: Model, runner: Runner, detail: AlphaStep | None = None, name: str = "") -> None:
+        """`model` comes from `runner`. Without `detail`, alpha is the region map enlarged."""
+        (self.config, self._forward), self.runner, self.detail, self.name = model, runner, detail, name
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pickle holds no weights: it loads the same files again."""
+        if self.loaded_with is None:
+            raise TypeError("only a predictor from se2net.load can be pickled")
+        return load, self.loaded_with, {"name": self.name}
 
     def predict(
         self,
@@ -78,12 +88,20 @@ class Predictor:
         """Run every step on one photo."""
         photo = read_photo(image)
         settings = request.settings(photo.size)
-        return self.finish(photo, self.predict_logits(photo, settings.selection.box), settings, mask=request.mask)
+        if request.mask is not None:
+            return self.with_mask(photo, request.mask, settings)
+        return self.finish(photo, self.predict_logits(photo, settings.selection.box), settings)
+
+    def with_mask(self, photo: Photo, mask: np.ndarray, settings: Settings) -> Saliency:
+        """Take a person's own uint8 mask as the result. The network runs only if its maps are asked for."""
+        settings = replace(self._possible(settings), detail=False, selection=objects.Selection())
+        alpha = mask if photo.alpha is None else np.minimum(mask, photo.alpha)
+        return Saliency(photo, settings, self.name, partial(self._maps, photo, settings), alpha, WHOLE, [])
 
     def predict_many(self, sources: Iterable[Source], request: Request) -> Iterator[Saliency | SE2NetError]:
         """Yield each photo's result or error, in order and in bounded memory. Reading runs beside the network."""
 
-        def read(source: Source) -> _Input | SE2NetError:
+        def read(source: Source) -> _Input | Saliency | SE2NetError:
             try:
                 photo = read_photo(source)
             except SE2NetError as error:
@@ -92,21 +110,23 @@ class Predictor:
                 settings = request.settings(photo.size)
             except SE2NetError as error:
                 return SE2NetError(f"{name_of(source)}: {error}")
+            if request.mask is not None:
+                return self.with_mask(photo, request.mask, settings)
             return _Input(photo, settings, self.preprocess(photo.cropped(_seen(settings.selection.box))))
 
-        def predicted() -> Iterator[tuple[_Input, Prediction] | SE2NetError]:
+        def predicted() -> Iterator[tuple[_Input, Prediction] | Saliency | SE2NetError]:
             for batch in self._batches(in_threads(read, sources)):
                 inputs = [item for item in batch if isinstance(item, _Input)]
                 predictions = iter(self.forward([item.pixels for item in inputs]) if inputs else [])
                 yield from ((item, next(predictions)) if isinstance(item, _Input) else item for item in batch)
 
-        def finish(item: tuple[_Input, Prediction] | SE2NetError) -> Saliency | SE2NetError:
-            if isinstance(item, SE2NetError):
+        def finish(item: tuple[_Input, Prediction] | Saliency | SE2NetError) -> Saliency | SE2NetError:
+            if not isinstance(item, tuple):
                 return item
             given, prediction = item
             prediction = replace(prediction, window=_seen(given.settings.selection.box))
             try:
-                return self.finish(given.photo, prediction, given.settings, mask=request.mask)
+                return self.finish(given.photo, prediction, given.settings)
             except SE2NetError as error:
                 return SE2NetError(str(error))
 
@@ -149,7 +169,6 @@ class Predictor:
         prediction: Prediction,
         settings: Settings,
         closer: Prediction | None = None,
-        mask: np.ndarray | None = None,
         crf_step: CrfStep = run_crf,
     ) -> Saliency:
         """Run the steps after the network.
@@ -160,14 +179,11 @@ class Predictor:
         def refined(maps: Prediction) -> Refinement:
             return with_edge_guide(crf_step(photo, maps, settings.crf), settings.edge_guided)
 
-        if not self.config.edge_branch:
-            settings = replace(settings, edge_guided=None)
+        settings = self._possible(settings)
         refinement = refined(prediction)
         seen, window, region, passes = prediction, prediction.window, refinement.region, list[Pass]()
         selection, notes = settings.selection, tuple[str, ...]()
-        if mask is not None:
-            alpha, settings = mask, replace(settings, detail=False, selection=objects.Selection())
-        elif photo.alpha is not None and not selection.box and is_cut_out(photo.alpha):
+        if photo.alpha is not None and not selection.box and is_cut_out(photo.alpha):
             alpha, notes = objects.chosen_from(photo.alpha, selection), (ALREADY_CUT_OUT,)
         else:
             if settings.detail and self.detail:
@@ -178,7 +194,14 @@ class Predictor:
             alpha, passes = self._full_size(photo, seen, window, region, settings)
         if photo.alpha is not None:
             alpha = np.minimum(alpha, photo.alpha)
-        return Saliency(photo, settings, self.name, prediction, refinement, alpha, window, passes, notes)
+        return Saliency(photo, settings, self.name, Maps(prediction, refinement), alpha, window, passes, notes)
+
+    def _possible(self, settings: Settings) -> Settings:
+        return settings if self.config.edge_branch else replace(settings, edge_guided=None)
+
+    def _maps(self, photo: Photo, settings: Settings) -> Maps:
+        prediction = self.predict_logits(photo)
+        return Maps(prediction, with_edge_guide(run_crf(photo, prediction, settings.crf), settings.edge_guided))
 
     def _predict_window(self, photo: Photo, window: Window) -> Prediction:
         return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
@@ -195,7 +218,7 @@ class Predictor:
         objects.paint_cores(logits, window, settings.selection.strokes)
         return window.paste(to_alpha(logits, part.size), photo.size), passes
 
-    def _batches(self, items: Iterable[_Input | SE2NetError]) -> Iterator[list[_Input | SE2NetError]]:
+    def _batches(self, items: Iterable[T]) -> Iterator[list[T]]:
         batch, pixels = [], 0
         for item in items:
             batch.append(item)

@@ -2,11 +2,11 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
@@ -62,6 +62,11 @@ class Prediction:
         return {step: self.map(branch, step, size) for step in self.steps if branch in self.logits}
 
 
+class Maps(NamedTuple):
+    prediction: Prediction
+    refinement: Refinement  # of `prediction`
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Saliency:
     """The result for one photo. Every public map is (H, W) float32 in 0..1, at the upright photo's size."""
@@ -69,12 +74,23 @@ class Saliency:
     photo: Photo
     settings: Settings
     model: str
-    prediction: Prediction
-    refinement: Refinement  # of `prediction`
+    maps: Maps | Callable[[], Maps]  # a function, where a person gave the mask and the network has not run
     alpha: np.ndarray  # (H, W) uint8: the mask
     window: Window  # the part of the photo that the detail stage worked in
     passes: list[Pass]  # of the detail stage
     remarks: tuple[str, ...] = ()  # on how the mask was made
+
+    @cached_property
+    def _maps(self) -> Maps:
+        return self.maps() if callable(self.maps) else self.maps
+
+    @property
+    def prediction(self) -> Prediction:
+        return self._maps.prediction
+
+    @property
+    def refinement(self) -> Refinement:
+        return self._maps.refinement
 
     @cached_property
     def is_empty(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from se2net.cutout.objects import Selection, box_in_shares, point_in_shares
 from se2net.errors import SE2NetError
+from se2net.extras import require
 from se2net.image import Source, read_map
 from se2net.image.photo import Size
 from se2net.refine import BOTH, CRF, EDGE_GUIDED, FUSION
@@ -77,6 +78,8 @@ class Request:
     ) -> "Request":
         if crf and not is_installed():
             raise SE2NetError(HOW_TO_INSTALL)
+        if edge_guided:
+            require("edge-guided", "edge-guided refinement")
         to_keep, to_drop = _points(keep, "keep"), _points(drop, "drop")
         if mask is not None and (box is not None or to_keep or to_drop or largest):
             raise SE2NetError("a mask is used as it is, so it cannot go with a box, keep, drop or largest")

@@ -1,15 +1,17 @@
 """Work on several photos at once, in bounded memory."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
+import cv2
+
 T = TypeVar("T")
 R = TypeVar("R")
-THREADS = min(os.cpu_count() or 1, 4)
+CORES = cv2.getNumThreads()  # unlike os.cpu_count, it keeps to the process's affinity and a container's CPU quota
+THREADS = min(CORES, 4)
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

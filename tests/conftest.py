@@ -40,12 +40,11 @@ def forms(tmp_path_factory, predictor):
 
 
 @pytest.fixture(scope="session")
-def two_objects(tmp_path_factory):
+def two_objects(tmp_path_factory, predictor):
     """The astronaut on the left and a smaller cup on the right, on grey."""
     canvas = Image.new("RGB", (900, 500), "#9aa0a6")
-    model = se2net.load(device="cpu")
     for path, side, corner in ((ASTRONAUT, 400, (30, 50)), (COFFEE, 300, (550, 130))):
-        cutout = model.predict(path).cutout(size=(side, side))
+        cutout = predictor.predict(path).cutout(size=(side, side))
         canvas.paste(cutout, corner, cutout)
     canvas.save(path := tmp_path_factory.mktemp("two") / "two.png")
     return path

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from se2net.cutout.objects import connected_to
-from se2net.cutout.tiles import CELL, DetailForward, Pass, one_tile, run_tiles, small_tiles
+from se2net.cutout.tiles import CELL, Pass, one_tile, run_tiles, small_tiles
 from se2net.image.maps import sigmoid
 from se2net.image.photo import Photo, Size, scaled, shrink, to_uint8
+from se2net.runtime.runner import DetailForward
 
 # The step that the predictor is given: a photo, its coarse logits and its kind map, to finer logits and the passes that
 # made them.

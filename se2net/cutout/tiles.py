@@ -1,15 +1,12 @@
 """Running the detail stage on overlapping tiles, only where a map is in doubt."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from se2net.image.photo import Size
-
-# (N, H, W, 5) uint8, which is sRGB and then the kind map, and (N, H, W) float32 logits, to finer logits.
-DetailForward = Callable[[np.ndarray, np.ndarray], np.ndarray]
+from se2net.runtime.runner import DetailForward
 
 MARGIN = 8  # pixels round a tile's core: they have little context, so they fade out
 CELL = 8  # doubt is tracked in squares of this side

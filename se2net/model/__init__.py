@@ -1,7 +1,7 @@
 """The network of section 3.1, the detail stage, and their checkpoint files."""
 
-from se2net.model.config import Config
-from se2net.model.detail import DetailConfig, DetailNet
+from se2net.config import Config, DetailConfig
+from se2net.model.detail import DetailNet
 from se2net.model.network import SE2Net
 
 Network = SE2Net | DetailNet

@@ -63,7 +63,9 @@ def save(network: Network, path: Path, training: Mapping[str, object], int8: boo
     tensors = {}
     for name, tensor in network.state_dict().items():
         if int8 and name.endswith(".weight") and tensor.ndim > 1 and tensor.numel() > INT8_ABOVE:
-            scale = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True).clamp(min=1e-12) / 127
+            # A ViT's linear layers keep to the 7 bits that a CPU multiplies, so its graph can use them as they are.
+            top = 64 if tensor.ndim == 2 and getattr(network.config, "is_vit", False) else 127
+            scale = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True).clamp(min=1e-12) / top
             tensors[name], tensors[name + SCALE] = (tensor / scale).round().to(torch.int8), scale
         else:
             tensors[name] = tensor

@@ -5,35 +5,16 @@ background near it, in colour and in the features of a ResNet18's first layers. 
 whether a place is solid, hair or see-through, so that it can clear a wheel's gaps and leave a bowl whole.
 """
 
-from dataclasses import dataclass
-
 import timm
 import torch
 import torch.nn.functional as F
 from timm.data.constants import IMAGENET_DEFAULT_MEAN
 from torch import Tensor, nn
 
-from se2net.errors import SE2NetError
+from se2net.config import DetailConfig
 
 SURE_LOGIT = 4  # past this, the coarse map's pixels are samples of their side
 MAX_LOGIT = 8
-
-
-@dataclass(frozen=True)
-class DetailConfig:
-    size: int = 160  # side of a training patch
-    kinds: bool = False  # whether it reads the kind map
-
-    def __post_init__(self) -> None:
-        if type(self.size) is not int or not 64 <= self.size <= 1024 or self.size % 32:
-            raise SE2NetError(f"size must be a multiple of 32 from 64 to 1024, not {self.size!r}")
-        if type(self.kinds) is not bool:
-            raise SE2NetError(f"kinds cannot be {repr(self.kinds)[:80]}")
-
-    @property
-    def size_step(self) -> int:
-        """Every input side is a multiple of this."""
-        return 16
 
 
 class ConvNormReLU(nn.Sequential):

@@ -1,13 +1,17 @@
 """A checkpoint as ONNX. docs/formats.md names the inputs and outputs."""
 
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import onnx
 import torch
 from torch import Tensor, nn
 
 from se2net.cutout.kinds import UNKNOWN
 from se2net.files import atomic_write
-from se2net.model import DetailNet, Network, SE2Net
+from se2net.model import DetailNet, Network, SE2Net, checkpoint
+from se2net.model.stored_weights import use_stored_weights
 
 
 class _Probabilities(nn.Module):
@@ -31,33 +35,46 @@ class _Alpha(nn.Module):
         return self.network(image, (region / (1 - region)).log(), kinds).sigmoid()
 
 
-def export_onnx(network: Network, path: Path) -> None:
-    """Write a model for batches at its own size, or a detail stage for sides that are any multiple of 32."""
+def export_onnx(source: Path, path: Path, int8: bool = False) -> None:
+    """Write a model for batches at its own size, or a detail stage for sides that are any multiple of 32.
+
+    With `int8` the file stores its large weights in 8 bits, and still computes in float32.
+    """
+    network = checkpoint.load_any(source)
+    with tempfile.TemporaryDirectory() as temp:
+        if int8:
+            checkpoint.save(network, source := Path(temp, "int8.safetensors"), {}, int8=True)
+            network = checkpoint.load_any(source)
+        model = _public_graph(network)
+        if int8:
+            use_stored_weights(model, source, embed=True)
+    atomic_write(path, model.SerializeToString())
+
+
+def _public_graph(network: Network) -> onnx.ModelProto:
     size = network.config.size
     image = torch.zeros(2, 3, size, size)
     if isinstance(network, SE2Net):
-        program = torch.onnx.export(
-            _Probabilities(network).eval(),
-            (image,),
-            input_names=["image"],
-            output_names=network.config.branches[::-1],
-            dynamic_shapes=({0: "batch"},),
-            dynamo=True,
-            verbose=False,
-        )
-    else:
-        axes = {0: torch.export.Dim.DYNAMIC, 2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
-        program = torch.onnx.export(
-            _Alpha(network).eval(),
-            (image, torch.zeros(2, 1, size, size)),
-            input_names=["image", "region"],
-            output_names=["alpha"],
-            dynamic_shapes=(axes, axes),
-            dynamo=True,
-            verbose=False,
-        )
+        return to_onnx(_Probabilities(network), {"image": image}, network.config.branches[::-1], {0: "batch"})
+    inputs = {"image": image, "region": torch.zeros(2, 1, size, size)}
+    return to_onnx(_Alpha(network), inputs, ["alpha"], dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC))
+
+
+def to_onnx(
+    module: nn.Module, inputs: dict[str, Tensor], outputs: Sequence[str], axes: Mapping[int, object] | None = None
+) -> onnx.ModelProto:
+    """Trace a module on example inputs. `axes` are those of every input whose length may vary."""
+    program = torch.onnx.export(
+        module.eval(),
+        tuple(inputs.values()),
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_shapes=axes and (axes,) * len(inputs),  # type: ignore[arg-type]
+        dynamo=True,
+        verbose=False,
+    )
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this computer's paths in them
-    atomic_write(path, model.SerializeToString())
+    return model

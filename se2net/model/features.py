@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
+from se2net.config import Config
 from se2net.errors import SE2NetError
-from se2net.model.config import Config
 from se2net.model.layers import ConvNormAct, resize
 
 

@@ -1,11 +1,13 @@
 """The multi-stage siamese network: two branches of T stages, and a fusion network for each."""
 
+import timm
 import torch
 import torch.nn.functional as F
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
-from se2net.model.config import STRIDE, Config
+from se2net.config import STRIDE, Config
+from se2net.errors import SE2NetError
 from se2net.model.features import PyramidFeatures, TransformerFeatures
 from se2net.model.layers import ConvNormAct, resize
 
@@ -53,6 +55,8 @@ class SE2Net(nn.Module):
 
     def __init__(self, config: Config, pretrained: bool = False) -> None:
         super().__init__()
+        if not timm.is_model(config.backbone):
+            raise SE2NetError(f"backbone {config.backbone!r} is not a timm model")
         self.config = config
         self.features = (TransformerFeatures if config.is_vit else PyramidFeatures)(config, pretrained)
         self.branches = nn.ModuleDict()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from se2net.model import SE2Net
-from se2net.runtime.runner import AcceleratorRunner
+from se2net.runtime.pytorch import AcceleratorRunner
 
 Forward = Callable[[Tensor], dict[str, Tensor]]
 
@@ -17,9 +17,8 @@ class CudaRunner(AcceleratorRunner):
     """Float16 and batches. With `graphs`, a batch of one replays a CUDA graph."""
 
     batch_size = 16
-    tiles_at_once = 64
 
-    def __init__(self, device: torch.device, graphs: bool = True) -> None:
+    def __init__(self, device: torch.device | str, graphs: bool = True) -> None:
         super().__init__(device)
         self.graphs = graphs
 

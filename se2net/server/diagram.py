@@ -1,6 +1,6 @@
 """The method as a small flow diagram, in SVG."""
 
-from se2net.model import Config
+from se2net.config import Config
 from se2net.result import step_names
 from se2net.settings import Settings
 

@@ -100,14 +100,14 @@ class AppState:
 
     def finish(self, choices: Choices, settings: Settings, mask: str | None = None) -> Saliency:
         """Run the steps after the network at the photo's own size. Its passes and the CRF's are reused."""
-        photo, predictor, first = self.photo(choices.photo), self.predictor(choices.model), self.prediction(choices)
-        crf_step = _shared_crf(photo, choices.model)
+        photo, predictor = self.photo(choices.photo), self.predictor(choices.model)
         if mask:
             with self.upload(mask) as file:
                 request = Request.from_options(mask=file)
             request.settings(photo.full.size)  # checks its size
-            return predictor.finish(photo.full, first, settings, mask=request.mask, crf_step=crf_step)
-        closer = None
+            assert request.mask is not None
+            return predictor.with_mask(photo.full, request.mask, settings)
+        first, closer, crf_step = self.prediction(choices), None, _shared_crf(photo, choices.model)
         if settings.detail:
             key = choices.model, settings.selection.box, "closer"
             closer = remembered(photo.predictions, key, lambda: predictor.look_closer(photo.full, first))

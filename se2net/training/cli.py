@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from se2net.console import tell
-from se2net.errors import SE2NetError, require
+from se2net.errors import SE2NetError
+from se2net.extras import require
 from se2net.hub import DEFAULT_MODEL, SUFFIX, locate
 
 
@@ -29,7 +30,7 @@ def train(
     workers: Annotated[int | None, Option(min=0, help="Data workers.", show_default="8 for CUDA, else 0")] = None,
 ) -> None:
     """Train a model. The same command resumes a run that was stopped."""
-    require("train", "accelerate", "matplotlib", "tensorboard")
+    require("train")
     from se2net.training import command
 
     options = command.Options(
@@ -59,7 +60,7 @@ def add_kinds(
     count: Annotated[int, Option(min=2, help="How many pictures they learn from.")] = 600,
 ) -> None:
     """Teach models the kind map, which tells the detail stage what is solid, hair or see-through."""
-    require("train", "matplotlib")
+    require("train")
     import se2net
     from se2net.model import checkpoint
     from se2net.training.data import Pictures, find_training_pairs, holdout_interval, split

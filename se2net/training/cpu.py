@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from se2net.model import Network
-from se2net.runtime import winograd
+from se2net.training import winograd
 
 
 class _PReLU(torch.autograd.Function):

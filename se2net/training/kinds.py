@@ -8,12 +8,12 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from se2net.config import STRIDE
 from se2net.console import track
 from se2net.cutout.kinds import object_weight
 from se2net.errors import SE2NetError
 from se2net.image import Photo, resample
 from se2net.model import SE2Net
-from se2net.model.config import STRIDE
 from se2net.predictor import Predictor
 from se2net.training.data import Pictures
 from se2net.training.drawing.hard_scenes import comic, cover, printed_box

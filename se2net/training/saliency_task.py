@@ -16,6 +16,7 @@ from se2net.model import Network, SE2Net
 from se2net.predictor import Predictor
 from se2net.refine import FUSION
 from se2net.runtime import pick_runner
+from se2net.runtime.pytorch import TorchRunner
 from se2net.training.augment import close_view, paper_view, varied_view, whole_view
 from se2net.training.data import Draw
 from se2net.training.drawing.hard_scenes import hard_scene
@@ -54,7 +55,9 @@ class SaliencyTask(Task):
     def validate(self, network: Network) -> tuple[dict[str, float], np.ndarray]:
         """Score the unrefined fusion on the validation pairs, and on drawn pictures if the recipe trains on such."""
         assert isinstance(network, SE2Net)
-        predictor = Predictor(deepcopy(network), pick_runner(next(network.parameters()).device))
+        runner = pick_runner(network.mean.device)
+        runner = runner if isinstance(runner, TorchRunner) else TorchRunner("cpu")  # no graph is compiled yet
+        predictor = Predictor(runner.take_network(deepcopy(network)), runner)
         real, drawn, rows = Scores(), Scores(), list[np.ndarray]()
         for arrays in map(self.validation.read, self.validation.pairs):
             if arrays:

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from se2net.cutout.objects import bounds
-from se2net.errors import require
 from se2net.image import to_uint8
 from se2net.image.maps import sigmoid
 
@@ -57,7 +56,6 @@ def _inner_points(mask: np.ndarray) -> list[list[int]]:
 
 @cache
 def _load() -> tuple[Any, Any]:
-    require("train", "transformers")
     from transformers import Sam2Model, Sam2Processor
 
     return Sam2Model.from_pretrained(REPO, use_kernels=False).eval(), Sam2Processor.from_pretrained(REPO)

@@ -113,9 +113,9 @@ def test_a_changed_background_picture_is_noticed(quick, photos, tmp_path):
     assert "1 of 1 are done already" in quick(*arguments).err
 
 
-def test_two_runs_share_a_folder(photos, tiny_model, tmp_path):
+def test_two_runs_share_a_folder(photos, tmp_path):
     folder = photos(*(f"{i}.jpg" for i in range(30)))
-    line = [sys.executable, "-m", "se2net", "predict", folder, "-o", tmp_path / "out", "--model", tiny_model]
+    line = [sys.executable, "-m", "se2net", "predict", folder, "-o", tmp_path / "out", "--model", "mobile"]
     env = os.environ | {"OMP_NUM_THREADS": "1"}
     runs = [
         subprocess.Popen([*line, "--no-detail", "--output", kind], cwd=ROOT, env=env) for kind in ("mask", "cutout")
@@ -130,11 +130,11 @@ def test_planning_is_quick_for_many_files_of_one_name(tmp_path):
     assert len({job.target for job in jobs}) == 10_000 and time.process_time() - start < 20
 
 
-def test_one_photo_goes_to_a_file_or_through_pipes(quick, tiny_model, tmp_path):
-    assert quick(CAT, "-o", tmp_path / "result.webp").status == 0
+def test_one_photo_goes_to_a_file_or_through_pipes(quick, tmp_path):
+    assert quick(CAT, "-o", tmp_path / "result.webp", "--model", "mobile").status == 0
     assert Image.open(tmp_path / "result.webp").format == "WEBP"
     assert "holds one result" in quick(CAT, COFFEE, "-o", tmp_path / "both.png").err
-    line = [sys.executable, "-m", "se2net", "predict", "-", "-o", "-", "--model", tiny_model, "--no-detail"]
+    line = [sys.executable, "-m", "se2net", "predict", "-", "-o", "-", "--model", "mobile", "--no-detail"]
     piped = subprocess.run(line, input=CAT.read_bytes(), capture_output=True, check=True, cwd=ROOT).stdout
     np.testing.assert_array_equal(pixels(io.BytesIO(piped)), pixels(tmp_path / "result.webp"))
 

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from helpers import COFFEE, disc, pixels, write_discs
+from helpers import disc, pixels, write_discs
 from matplotlib.axes import Axes
 from PIL import Image
 
@@ -53,8 +53,12 @@ def test_the_edge_label_is_five_pixels_wide():
     assert (edge_label(np.arange(40)[None].repeat(20, 0) > 19).sum(1) == 5).all()
 
 
-def test_a_model_is_scored_at_every_step(command, coffee, tmp_path):
-    for folder, image in (("images", Image.open(COFFEE)), ("masks", Image.fromarray(coffee.mask > 0.5))):
+def test_a_model_is_scored_at_every_step(command, tmp_path):
+    truth = disc((600, 400), (250, 200), 120) | disc((600, 400), (390, 150), 70)
+    photo = np.where(truth[..., None], (200, 60, 40), (190, 205, 215)) + np.random.default_rng(0).normal(
+        0, 4, (400, 600, 3)
+    )
+    for folder, image in (("images", Image.fromarray(photo.astype(np.uint8))), ("masks", Image.fromarray(truth))):
         (tmp_path / folder).mkdir()
         image.save(tmp_path / folder / "cup.png")
     done = command("evaluate", tmp_path / "images", tmp_path / "masks", "--json", "--plot", tmp_path / "pr.png")
@@ -62,7 +66,7 @@ def test_a_model_is_scored_at_every_step(command, coffee, tmp_path):
     assert list(report["edge"]) == steps
     assert list(report["region"]) == [*steps, "CRF", "Edge-guided", "CRF + edge-guided", "Detail"]
     detail = report["region"]["Detail"]
-    assert detail["iou"] == detail["boundary_f"] == 1 and report["edge"]["Fusion"]["max_f"] > 0.6
+    assert detail["iou"] > 0.99 and detail["boundary_f"] > 0.99 and report["edge"]["Fusion"]["max_f"] > 0.6
     assert detail["band_mae"] < report["region"]["Fusion"]["band_mae"]
     assert np.ptp(pixels(tmp_path / "pr.png")[..., :3], axis=2).max() > 100  # only the curves have colour
 

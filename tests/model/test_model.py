@@ -49,11 +49,19 @@ def test_the_branches_first_meet_at_stage_2():
 
 
 @pytest.mark.parametrize(
-    "change", [{"stages": 0}, {"stages": 6}, {"size": 30}, {"later_kernel": 4}, {"backbone": "hf-hub:timm/resnet50"}]
+    "change",
+    [
+        {"stages": 0},
+        {"stages": 6},
+        {"size": 30},
+        {"later_kernel": 4},
+        {"backbone": "hf-hub:timm/resnet50"},
+        {"backbone": "abacus"},
+    ],
 )
 def test_a_bad_config_names_its_field(change):
     with pytest.raises(SE2NetError, match=next(iter(change))):
-        replace(TINY, **change)
+        SE2Net(replace(TINY, **change))
 
 
 @pytest.mark.parametrize(("int8", "tolerance"), [(False, 0), (True, 0.01)])
@@ -81,7 +89,7 @@ def test_bad_checkpoints_name_the_file_and_the_cause(tmp_path, tiny_model):
         (tiny_model.read_bytes()[:-100], "cut off"),
         (b"", "cut off"),
         (safetensors.torch.save(tensors), "format is not se2net-checkpoint"),
-        (stored(format_version="2"), "format version 2"),
+        (stored(format_version="3"), "format version 3"),
         (stored(config='{"depth": 1}'), "config is not valid"),
         (configured(context_blocks=10**6), "context_blocks must be 0 to 24"),
         (configured(size=40_000), "size must be 1 to 2048"),

@@ -17,6 +17,8 @@ from gradio_client import Client, handle_file
 from helpers import COFFEE, ROOT, iou, pixels, served
 from packaging.requirements import Requirement
 
+from se2net.extras import EXTRAS
+
 OFFLINE = {"HF_HUB_OFFLINE": "1"}
 
 
@@ -72,9 +74,21 @@ def test_the_wheel_predicts_and_serves_with_its_own_weights_and_examples(install
         assert masks_the_cup(server, coffee, tmp_path)
 
 
-def test_requirements_txt_is_the_wheel_s_list_with_the_crf(installed):
-    declared = message_from_bytes(next(installed.glob("*.dist-info/METADATA")).read_bytes()).get_all("Requires-Dist")
-    needed = [Requirement(line) for line in declared if "extra" not in line or "'crf'" in line]
+def declared(installed, *extras):
+    """The wheel's requirements for those extras, where "" is the base install."""
+    lines = message_from_bytes(next(installed.glob("*.dist-info/METADATA")).read_bytes()).get_all("Requires-Dist")
+    return [Requirement(line) for line in lines if (re.findall("extra == '(.*?)'", line) or [""])[0] in extras]
+
+
+def test_the_base_install_is_light_and_a_missing_extra_s_line_names_its_requirements(installed):
+    assert not {"torch", "gradio", "scipy", "scikit-image"} & {r.name for r in declared(installed, "")}
+    for extra, needed in EXTRAS.items():
+        listed = {(r.name.replace("_", "-"), r.specifier) for r in map(Requirement, needed.values())}
+        assert listed == {(r.name, r.specifier) for r in declared(installed, extra)}, extra
+
+
+def test_requirements_txt_is_the_wheel_s_list_with_the_page_torch_and_the_crf(installed):
+    needed = declared(installed, "", "app", "crf", "torch")
     assert {(r.name.replace("_", "-"), r.specifier) for r in requirements()} == {
         (r.name.replace("_", "-"), r.specifier) for r in needed
     }
@@ -116,7 +130,6 @@ def test_zerogpu(space, coffee, tmp_path, device):
         "ZEROGPU_MMAP_AUTOPRUNE_PATTERN": str(tmp_path / "nothing"),
         "REFUSE_WHILE_THIS_EXISTS": str(tmp_path / "refuse"),
         "WAIT_WHILE_THIS_EXISTS": str(tmp_path / "wait"),
-        "OMP_NUM_THREADS": "1",  # OpenMP's threads do not survive a fork
     }
     with served(tmp_path, "zerogpu.py", *["--device", "cpu"] * (device == "cpu"), cwd=space, env=env) as server:
         assert "reported to the scheduler" in server.log.read_text()

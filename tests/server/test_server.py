@@ -236,8 +236,8 @@ def test_analytics_are_off_and_no_model_s_path_is_sent(server, tiny_model):
     assert config.json()["analytics_enabled"] is False and str(tiny_model.parent) not in config.text
 
 
-def test_a_hang_up_tidies_up(tmp_path, tiny_model):
-    with served(tmp_path, "app.py", "--model", tiny_model) as server:
+def test_a_hang_up_tidies_up(tmp_path):
+    with served(tmp_path, "app.py", "--model", "mobile") as server:
         time.sleep(3)
         assert list(server.temp.glob(f"{PREFIX}*"))
         server.process.send_signal(signal.SIGHUP)

@@ -3,7 +3,10 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import asdict
+from io import StringIO
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +16,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import se2net
+from se2net.cli import main
 from se2net.image import read_mask
 from se2net.model import checkpoint
 from se2net.training.state import FILE, FORMAT, VERSION, load_state
@@ -27,7 +31,13 @@ def line(data, out, *more, recipe="mobile", launcher=()):
 
 
 def train(*arguments, **options):
-    return subprocess.run(line(*arguments, **options), capture_output=True, text=True, timeout=600, **HOW)
+    """In this process, which saves importing torch, and on the one thread that the other processes here have."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with redirect_stdout(StringIO()) as out, redirect_stderr(StringIO()) as err, pytest.raises(SystemExit) as stop:
+        main(line(*arguments, **options)[2:])
+    torch.set_num_threads(threads)
+    return SimpleNamespace(returncode=stop.value.code, stdout=out.getvalue(), stderr=err.getvalue())
 
 
 def finds_the_held_out_disc(model, data):
@@ -139,7 +149,10 @@ def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_pa
 
 def test_two_processes_train_one_region_only_model(data, tmp_path):
     launcher = "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", "--master-port=29617"
-    done = train(data, tmp_path, *SMALL, "--set=edge_branch=false", "--steps=80", "--validations=1", launcher=launcher)
+    options = *SMALL, "--set=edge_branch=false", "--steps=80", "--validations=1"
+    done = subprocess.run(
+        line(data, tmp_path, *options, launcher=launcher), capture_output=True, text=True, timeout=600, **HOW
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("validation MAE") == 1
     losses = [event.value for event in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")]

@@ -30,12 +30,13 @@ def coarse(state: AppState, choices: Choices) -> str:
 def final(state: AppState, choices: Choices) -> str:
     result = state.result(choices)
     width, height = result.photo.size
-    lines = [f"{width}×{height} px. The network took {result.prediction.seconds * 1000:.0f} ms."]
     if choices.mask:
         lines = [f"{width}×{height} px, with your mask. The toggles and tools do not change it."]
     elif choices.tool in HINTS:
         lines = [HINTS[choices.tool]]
-    if choices.edge_guided and "edge" not in result.prediction.logits:
+    else:
+        lines = [f"{width}×{height} px. The network took {result.prediction.seconds * 1000:.0f} ms."]
+    if choices.edge_guided and not result.settings.edge_guided:
         lines.append("With no edge branch, edge-guided refinement does nothing.")
     lines += [f"{text[0].upper()}{text[1:]}." for text in result.notes]
     return _picture(state, choices, result) + note(" ".join(lines))

@@ -5,8 +5,7 @@ import torch
 import torch.nn.functional as F
 from helpers import tiny
 
-from se2net.runtime import optimise, winograd
-from se2net.training import cpu
+from se2net.training import cpu, winograd
 
 WIDE = {"stages": 2, "feature_width": 128, "first_width": 128, "later_width": 128, "later_kernel": 7}
 
@@ -29,19 +28,9 @@ def test_it_is_a_convolution_with_the_same_gradients(kernel, size):
     torch.testing.assert_close(found, expected, atol=5e-4, rtol=0)
 
 
-def test_wide_stages_are_tiled_for_inference():
-    network, x = tiny(**WIDE), torch.rand(2, 3, 64, 64)
-    with torch.inference_mode():
-        plain = network(x)
-        winograd._matrices.cache_clear()
-        quick = optimise.optimise_for_inference(network, torch.device("cpu"))(x)
-    assert count(network, optimise.WinogradConv) == 14
-    torch.testing.assert_close(quick, plain, atol=1e-5, rtol=0)
-    assert not any(matrix.is_inference() for matrix in winograd._matrices(7))  # a run trains on after it validates
-
-
 def test_narrow_stages_are_left_alone():
-    assert count(optimise.optimise_for_inference(tiny(), torch.device("cpu")), optimise.WinogradConv) == 0
+    cpu.use_quick_kernels(network := tiny())
+    assert count(network, cpu.WinogradConv) == 0
 
 
 def test_wide_stages_are_tiled_for_training_and_keep_their_weights():

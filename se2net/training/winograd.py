@@ -1,4 +1,4 @@
-"""Table 1's wide convolutions with a fraction of the products, for a CPU.
+"""Table 1's wide convolutions with a fraction of the products, for training on a CPU.
 
 This is Toom-Cook (Winograd) convolution. A kernel and a tile of the input are polynomials: they are evaluated at a few
 points, multiplied there, and interpolated. A 7×7 layer needs 4.5 products for each pixel and pair of channels, in place
@@ -56,7 +56,6 @@ def _both_axes(matrix: Tensor, tiles: Tensor) -> Tensor:
 
 
 @cache
-@torch.inference_mode(False)
 def _matrices(kernel: int) -> tuple[Tensor, ...]:
     """In one dimension, B, G and A such that A·(B·input * G·kernel) is their correlation."""
     tile, points = SCHEMES[kernel]

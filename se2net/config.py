@@ -1,9 +1,7 @@
-"""What an SE²Net is made of."""
+"""What an SE²Net and a detail stage are made of."""
 
 import math
 from dataclasses import dataclass, fields
-
-import timm
 
 from se2net.errors import SE2NetError
 
@@ -41,7 +39,7 @@ class Config:
             if field.type is int and value > (most := LIMITS.get(field.name, MAX_WIDTH)):
                 raise SE2NetError(f"{field.name} must be {least} to {most}, not {value}")
         # A name with a source prefix, such as "hf-hub:", would let a checkpoint start a download.
-        if ":" in self.backbone or not timm.is_model(self.backbone):
+        if ":" in self.backbone:
             raise SE2NetError(f"backbone {self.backbone!r} is not a timm model")
         if self.later_kernel % 2 == 0:
             raise SE2NetError(f"later_kernel must be odd, not {self.later_kernel}")
@@ -60,3 +58,20 @@ class Config:
     @property
     def branches(self) -> tuple[str, ...]:
         return ("edge", "region") if self.edge_branch else ("region",)
+
+
+@dataclass(frozen=True)
+class DetailConfig:
+    size: int = 160  # side of a training patch
+    kinds: bool = False  # whether it reads the kind map
+
+    def __post_init__(self) -> None:
+        if type(self.size) is not int or not 64 <= self.size <= 1024 or self.size % 32:
+            raise SE2NetError(f"size must be a multiple of 32 from 64 to 1024, not {self.size!r}")
+        if type(self.kinds) is not bool:
+            raise SE2NetError(f"kinds cannot be {repr(self.kinds)[:80]}")
+
+    @property
+    def size_step(self) -> int:
+        """Every input side is a multiple of this."""
+        return 16

@@ -1,0 +1,36 @@
+"""The optional parts of the package, and the line that says how to install a missing one."""
+
+from importlib.util import find_spec
+
+from se2net.errors import SE2NetError
+
+# By extra: each module that it brings, and that module's requirement. A test holds this equal to pyproject.toml.
+_EDGE_GUIDED = {"skimage": "scikit-image>=0.24"}
+_TORCH = {
+    "huggingface_hub": "huggingface_hub>=1.16",
+    "timm": "timm>=1.0.21,<2",
+    "torch": "torch>=2.8",
+    "torchvision": "torchvision>=0.23",
+}
+_EVALUATE = _EDGE_GUIDED | {"scipy": "scipy>=1.11"}
+_PLOT = {"matplotlib": "matplotlib>=3.8"}
+_LOCK = {"filelock": "filelock>=3.16"}
+EXTRAS = {
+    "app": _EVALUATE | _LOCK | {"cachetools": "cachetools>=6", "gradio": "gradio>=6.34,<7"},
+    "edge-guided": _EDGE_GUIDED,
+    "evaluate": _EVALUATE,
+    "onnx": _TORCH | {"onnxscript": "onnxscript>=0.4"},
+    "plot": _EVALUATE | _PLOT,
+    "torch": _TORCH,
+    "train": _TORCH
+    | _EVALUATE
+    | _PLOT
+    | _LOCK
+    | {"accelerate": "accelerate>=1.10", "tensorboard": "tensorboard>=2.18", "transformers": "transformers>=5.27"},
+}
+
+
+def require(extra: str, subject: str = "this") -> None:
+    """Raise an error that names the command to run, unless an extra's packages are there."""
+    if missing := [f'"{needed}"' for module, needed in EXTRAS[extra].items() if not find_spec(module)]:
+        raise SE2NetError(f'{subject} needs the "{extra}" extra: run `pip install {" ".join(missing)}`')
