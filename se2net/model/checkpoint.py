@@ -19,6 +19,7 @@ FORMAT = "se2net-checkpoint"
 DETAIL_FORMAT = "se2net-detail-checkpoint"
 VERSION = 2  # version 1 is the same, but that its config has no `kinds`, which is then false
 SCALE = ".scale"  # an int8 tensor NAME, times NAME.scale, is the weight
+SEVEN_BITS = 64  # the largest level of a weight that a CPU multiplies in int8
 INT8_ABOVE = 8_000  # smaller weights save few bytes and are the most sensitive
 
 
@@ -64,7 +65,7 @@ def save(network: Network, path: Path, training: Mapping[str, object], int8: boo
     for name, tensor in network.state_dict().items():
         if int8 and name.endswith(".weight") and tensor.ndim > 1 and tensor.numel() > INT8_ABOVE:
             # A ViT's linear layers keep to the 7 bits that a CPU multiplies, so its graph can use them as they are.
-            top = 64 if tensor.ndim == 2 and getattr(network.config, "is_vit", False) else 127
+            top = SEVEN_BITS if tensor.ndim == 2 and getattr(network.config, "is_vit", False) else 127
             scale = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True).clamp(min=1e-12) / top
             tensors[name], tensors[name + SCALE] = (tensor / scale).round().to(torch.int8), scale
         else:

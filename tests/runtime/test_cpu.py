@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from helpers import CAT, COFFEE, ROOT, disc, iou, pixels
 
 import se2net
@@ -18,6 +19,7 @@ from se2net.hub import DETAIL, locate, shipped
 from se2net.image import read_photo
 from se2net.image.maps import sigmoid
 from se2net.runtime import CpuRunner
+from se2net.runtime.compile import rounded_kernels
 from se2net.runtime.cpu import graph_path
 from se2net.runtime.pytorch import TorchRunner
 
@@ -71,6 +73,14 @@ def test_black_bars_on_white_do_not_overflow_and_tiles_do_not_affect_each_other(
     quick, plain = forward(tiles, coarse), TorchRunner("cpu").load_detail(DETAIL)(tiles, coarse)
     assert np.abs(sigmoid(plain[0]) - sigmoid(quick[0])).mean() < 0.01
     np.testing.assert_allclose(forward(tiles[1:], coarse[1:]), quick[1:], atol=0.1)
+
+
+def test_rounding_keeps_each_kernel_s_sum():
+    kernels = torch.randn(8, 8, 3, 3, generator=torch.Generator().manual_seed(0)).clamp(-2, 2) * 30
+    kernels[:, 0, 0, 0] = 64
+    rounded = rounded_kernels(kernels)
+    assert torch.equal(rounded, rounded.round()) and (rounded - kernels).abs().max() < 1
+    assert (rounded - kernels).sum((2, 3)).abs().max() <= 0.501
 
 
 def test_your_own_checkpoint_compiles_and_a_changed_one_does_not_use_the_old_graph(command, tiny_model, tmp_path):
