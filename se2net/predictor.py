@@ -182,7 +182,7 @@ class Predictor:
         settings = self._possible(settings)
         refinement = refined(prediction)
         seen, window, region, passes = prediction, prediction.window, refinement.region, list[Pass]()
-        selection, notes = settings.selection, tuple[str, ...]()
+        selection, notes, kinds = settings.selection, tuple[str, ...](), None
         if photo.alpha is not None and not selection.box and is_cut_out(photo.alpha):
             alpha, notes = objects.chosen_from(photo.alpha, selection), (ALREADY_CUT_OUT,)
         else:
@@ -191,10 +191,11 @@ class Predictor:
                 if closer.window != prediction.window:
                     seen, window, region = closer, closer.window, refined(closer).region
             window, region = _choose(photo, window, region, selection)
-            alpha, passes = self._full_size(photo, seen, window, region, settings)
+            kinds = seen.kind_map(window, region.shape[::-1]) if settings.detail and self.detail else None
+            alpha, passes = self._full_size(photo, window, region, kinds, selection)
         if photo.alpha is not None:
             alpha = np.minimum(alpha, photo.alpha)
-        return Saliency(photo, settings, self.name, Maps(prediction, refinement), alpha, window, passes, notes)
+        return Saliency(photo, settings, self.name, Maps(prediction, refinement), alpha, window, passes, notes, kinds)
 
     def _possible(self, settings: Settings) -> Settings:
         return settings if self.config.edge_branch else replace(settings, edge_guided=None)
@@ -207,15 +208,15 @@ class Predictor:
         return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
 
     def _full_size(
-        self, photo: Photo, seen: Prediction, window: Window, region: np.ndarray, settings: Settings
+        self, photo: Photo, window: Window, region: np.ndarray, kinds: np.ndarray | None, selection: objects.Selection
     ) -> tuple[np.ndarray, list[Pass]]:
         if region.max() <= 0.5:
             return np.zeros(photo.size[::-1], np.uint8), []
-        if not (settings.detail and self.detail):
+        if kinds is None or self.detail is None:
             return to_uint8(window.paste(region, photo.size)), []
         part = photo.cropped(window)
-        logits, passes = self.detail(part, to_logits(region), seen.kind_map(window, region.shape[::-1]))
-        objects.paint_cores(logits, window, settings.selection.strokes)
+        logits, passes = self.detail(part, to_logits(region), kinds)
+        objects.paint_cores(logits, window, selection.strokes)
         return window.paste(to_alpha(logits, part.size), photo.size), passes
 
     def _batches(self, items: Iterable[T]) -> Iterator[list[T]]:

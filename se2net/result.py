@@ -79,6 +79,7 @@ class Saliency:
     window: Window  # the part of the photo that the detail stage worked in
     passes: list[Pass]  # of the detail stage
     remarks: tuple[str, ...] = ()  # on how the mask was made
+    kinds: np.ndarray | None = None  # the kind map of `window` that the detail stage was given
 
     @cached_property
     def _maps(self) -> Maps:

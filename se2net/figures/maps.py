@@ -12,6 +12,7 @@ SHADINGS = ("Grey", "Heat", "Overlay")
 # From Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 GAINED, LOST, LINE, BOX = (86, 180, 233), (230, 159, 0), (255, 255, 255), (204, 121, 167)
 PASSES = (LOST, GAINED)  # of the detail stage
+KINDS = {"Solid": (0, 114, 178), "Hair or fur": (230, 159, 0), "See-through": (0, 158, 115)}
 ZOOM = 4  # so that a box's outline fits between pixels
 
 
@@ -60,6 +61,15 @@ def tiles_on_photo(photo: np.ndarray, window: Window, passes: list[Pass]) -> np.
             start, end = corner * scale, (corner + step.core) * scale
             cv2.rectangle(part, start.astype(int).tolist(), end.astype(int).tolist(), colour, 2)
     return picture
+
+
+def kinds_on_photo(photo: np.ndarray, window: Window, kinds: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Tint the object by the kind map of `window`. `alpha` is uint8 at the photo's size."""
+    size = photo.shape[1], photo.shape[0]
+    hair, see_through = (window.paste(plane, size) for plane in cv2.split(kinds))
+    colours = np.dstack([1 - hair - see_through, hair, see_through]) @ np.array(list(KINDS.values()), np.float32)
+    grey = photo.mean(2, keepdims=True) / 2
+    return (grey + alpha[..., None] / 255 * (0.75 * colours - grey / 2)).astype(np.uint8)
 
 
 def busiest(before: np.ndarray, vote: Vote) -> tuple[float, float]:

@@ -5,9 +5,10 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
-from helpers import ROOT, write_discs
+from helpers import COFFEE, ROOT, iou, write_discs
 from test_train import train
 
+import se2net
 from se2net.model import checkpoint
 from se2net.training.state import FILE, load_state
 
@@ -26,7 +27,7 @@ def test_version_1_files_give_the_maps_that_version_1_gave(name):
     torch.testing.assert_close(response(network), expected, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("version", "step", "interval"), [(1, 60, 35), (2, 4, 5)])
+@pytest.mark.parametrize(("version", "step", "interval"), [(1, 60, 35), (2, 4, 5), (3, 4, 5)])
 def test_a_training_state_opens_whole_and_resumes(tmp_path, version, step, interval):
     path = STORED / f"v{version}" / FILE
     state, tensors = load_state(path), safetensors.torch.load_file(path)
@@ -44,10 +45,19 @@ def test_a_training_state_opens_whole_and_resumes(tmp_path, version, step, inter
     assert f"from step {step}" in done.stdout and load_state(tmp_path / FILE).run.step == step + 2
 
 
-def test_a_version_1_detail_stage_gives_the_logits_that_it_gave():
-    network = checkpoint.load_detail(STORED / "detail-1/best-int8.safetensors")
-    logits = network(
-        torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64), torch.linspace(-8, 8, 64).expand(1, 1, 64, 64)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_detail_stage_gives_the_logits_that_it_gave_and_cuts_out(coffee, version):
+    path, ramp = (
+        STORED / f"detail-{version}/best-int8.safetensors",
+        torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64),
     )
-    expected = safetensors.torch.load_file(STORED / "detail-1/responses.safetensors")["best-int8"]
+    logits = checkpoint.load_detail(path)(ramp, torch.linspace(-8, 8, 64).expand(1, 1, 64, 64), ramp[:, :2] / 2)
+    expected = safetensors.torch.load_file(path.with_name("responses.safetensors"))["best-int8"]
     torch.testing.assert_close(logits[0, 0, ::4, ::4], expected, atol=1e-3, rtol=1e-3)
+    assert iou(se2net.load(detail_model=path).predict(COFFEE).mask > 0.5, coffee.mask > 0.5) > 0.95
+
+
+def test_a_version_2_checkpoint_gives_the_kind_map_that_it_gave():
+    found = checkpoint.load(STORED / "v3/best-int8.safetensors")(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64))
+    expected = safetensors.torch.load_file(STORED / "v3/responses.safetensors")
+    torch.testing.assert_close(found["kinds"][0], expected["kinds"], atol=1e-4, rtol=1e-3)

@@ -17,6 +17,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import se2net
 from se2net.cli import main
+from se2net.hub import locate
 from se2net.image import read_mask
 from se2net.model import checkpoint
 from se2net.training.state import FILE, FORMAT, VERSION, load_state
@@ -121,7 +122,7 @@ def test_a_worse_model_is_never_called_the_best(run, data, tmp_path):
 
 
 def test_the_detail_stage_learns_and_its_checkpoint_is_used(data, tmp_path):
-    small = "--set=pretrained=false", "--set=size=64", "--set=batch=4"
+    small = "--set=pretrained=false", "--set=size=64", "--set=batch=4", "--set=sam=false", "--set=real_photos=6"
     done = train(data, tmp_path, *small, "--steps=60", "--validations=1", recipe="detail")
     assert done.returncode == 0, done.stderr
     losses = [event.value for event in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")]
@@ -145,6 +146,18 @@ def test_fine_tuning_with_the_paper_s_recipe_and_a_time_budget(run, data, tmp_pa
     assert checkpoint.load(tmp_path / "best.safetensors").config == TINY
     assert load_state(tmp_path / FILE).run.seconds >= 1.2
     assert finds_the_held_out_disc(tmp_path / "best.safetensors", data)
+
+
+def test_fine_tuning_keeps_the_kind_map(data, tmp_path):
+    assert (
+        train(
+            data, tmp_path, "--init=mobile", "--steps=2", "--validations=1", "--set=size=96", recipe="finetune"
+        ).returncode
+        == 0
+    )
+    tuned, shipped = load_state(tmp_path / FILE).network, checkpoint.load(locate("mobile"))
+    assert torch.equal(tuned.kinds.weight, shipped.kinds.weight)
+    assert se2net.load(tmp_path / "best.safetensors").predict(COFFEE).prediction.kinds is not None
 
 
 def test_two_processes_train_one_region_only_model(data, tmp_path):

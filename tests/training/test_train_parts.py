@@ -16,7 +16,8 @@ from se2net.training.augment import paper_view
 from se2net.training.command import initial_network
 from se2net.training.cpu import use_quick_kernels
 from se2net.training.data import Draw, batches, find_training_pairs, holdout_interval, split
-from se2net.training.drawing.patches import openwork_patch, real_patch, weakened
+from se2net.training.drawing.hard_scenes import HARD_SCENES
+from se2net.training.drawing.patches import openwork_patch, weakened
 from se2net.training.drawing.scenes import object_scene
 from se2net.training.losses import bce_iou, structure_loss, weighted_l2
 from se2net.training.optim import freeze, make_optimiser, set_rates
@@ -150,23 +151,34 @@ def test_a_vit_step_moves_later_blocks_faster_and_frozen_ones_not_at_all(tmp_pat
     assert moved == pytest.approx([0] * 6 + [recipe.backbone_lr * 0.9**n for n in range(5, -1, -1)], rel=0.05)
 
 
+def outline_contrast(rgb, label):
+    slope = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2)
+    outline = cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 128
+    return slope[outline].mean() / (slope[(label == 0) & ~outline].mean() + 1)
+
+
 def test_drawn_scenes_are_repeatable_and_their_masks_lie_on_what_is_drawn():
     photo, mask = np.full((90, 90, 3), 60, np.uint8), disc((90, 90), (45, 45), 30).astype(np.uint8) * 255
     ratios = []
     for seed in range(40):
         (rgb, label), (again, _) = (object_scene(np.random.default_rng(seed), photo, mask) for _ in range(2))
         np.testing.assert_array_equal(rgb, again)
-        slope = cv2.morphologyEx(rgb, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(2)
-        outline = cv2.morphologyEx(label, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 128
-        ratios.append(slope[outline].mean() / (slope[(label == 0) & ~outline].mean() + 1))
+        ratios.append(outline_contrast(rgb, label))
     assert np.median(ratios) > 10 and min(ratios) > 1
 
 
-def test_a_real_patch_does_not_teach_a_smooth_line_round_fur():
-    body, rgb = np.zeros((64, 64), np.uint8), np.full((64, 64, 3), (30, 140, 30), np.uint8)
-    body[:, :32], rgb[:, :32], rgb[20, 32:38] = 255, (200, 150, 90), (200, 150, 90)
-    weight = real_patch(rgb, (body / 16 - 8).astype(np.float32), body).weight
-    assert not weight[20, 30:38].any() and not weight[:, 31:33].any() and weight[40, 36:].all() and weight[:, :29].all()
+@pytest.mark.parametrize("name", ["comic", "cover", "print", "reflection", "several", "company"])
+def test_a_hard_scene_is_repeatable_and_its_mask_lies_on_what_is_drawn(name):
+    mask = disc((300, 240), (150, 120), 80).astype(np.uint8) * 255
+    photo = np.where(mask[..., None], (220, 40, 160), (60, 90, 60)).astype(np.uint8)
+    ratios = []
+    for seed in range(8):
+        (rgb, label), (again, _) = (
+            HARD_SCENES[name][0](np.random.default_rng(seed), lambda: (photo, mask)) for _ in range(2)
+        )
+        np.testing.assert_array_equal(rgb, again)
+        ratios.append(outline_contrast(rgb, label))
+    assert np.median(ratios) > 8 and min(ratios) > 1
 
 
 def test_openwork_patches_have_gaps_that_their_coarse_maps_fill():

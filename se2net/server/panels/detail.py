@@ -9,7 +9,7 @@ from se2net.cutout.compose import cut_out
 from se2net.cutout.style import Style
 from se2net.cutout.tiles import Pass
 from se2net.figures import maps as pictures
-from se2net.image import WHOLE, Window
+from se2net.image import WHOLE, Photo, Window
 from se2net.image.photo import shrink
 from se2net.result import NOTHING_SALIENT, Saliency
 from se2net.server.choices import Choices
@@ -27,8 +27,8 @@ def detail(state: AppState, choices: Choices) -> str:
     spot = choices.magnified() or _most_changed(before, after, preview.size)
     window = _window_at(spot, after.photo.size)
     words = (
-        "This step is ours, and not the paper's. The network sees a small copy of the photo, so colours vote on "
-        "what is in doubt, and a second, small network looks again at tiles along the outline, coarse to fine. "
+        "This step is ours, and not the paper's. The network sees a small copy of the photo, so a second, small "
+        "network looks again at tiles along the outline, coarse to fine. "
         "Click the photo, or use the arrow keys on it, to magnify a place."
     )
     tiles = pictures.tiles_on_photo(preview.to_srgb(), after.window, after.passes)
@@ -44,7 +44,21 @@ def detail(state: AppState, choices: Choices) -> str:
     }
     closer = after.window != WHOLE and not choices.selection().box
     remark = note("The object is small, so the network took a second, closer look at it first.") * closer
-    return heading("Detail stage.", words) + figures + legend(keys) + remark
+    return heading("Detail stage.", words) + figures + legend(keys) + remark + _kinds(after, before, preview)
+
+
+def _kinds(after: Saliency, before: Saliency, preview: Photo) -> str:
+    if after.kinds is None:
+        return ""
+    if after.prediction.kinds is None:
+        return note("This model has no kind map, so the detail stage treats every place alike.")
+    words = (
+        "Also ours: the main network says what each part of the object is. The detail stage keeps a solid part whole, "
+        "looks for strands round hair, and clears the gaps in a see-through part, such as a wheel."
+    )
+    shown = shrink(np.maximum(before.alpha, after.alpha), preview.size)
+    picture = pictures.kinds_on_photo(preview.to_srgb(), after.window, after.kinds, shown)
+    return heading("Kind map.", words) + row(tile(source(picture), "Kind map"), columns=4) + legend(pictures.KINDS)
 
 
 def _describe(step: Pass) -> str:
