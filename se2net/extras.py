@@ -19,14 +19,14 @@ EXTRAS = {
     "app": _EVALUATE | _LOCK | {"cachetools": "cachetools>=6", "gradio": "gradio>=6.34,<7"},
     "edge-guided": _EDGE_GUIDED,
     "evaluate": _EVALUATE,
-    "onnx": _TORCH | {"onnxscript": "onnxscript>=0.4"},
+    "onnx": _TORCH | {"onnxscript": "onnxscript>=0.6"},
     "plot": _EVALUATE | _PLOT,
     "torch": _TORCH,
     "train": _TORCH
     | _EVALUATE
     | _PLOT
     | _LOCK
-    | {"accelerate": "accelerate>=1.10", "tensorboard": "tensorboard>=2.18", "transformers": "transformers>=5.27"},
+    | {"accelerate": "accelerate>=1.10", "tensorboard": "tensorboard>=2.18", "transformers": "transformers>=5.0"},
 }
 
 

@@ -10,7 +10,8 @@ import cv2
 
 T = TypeVar("T")
 R = TypeVar("R")
-CORES = cv2.getNumThreads()  # unlike os.cpu_count, it keeps to the process's affinity and a container's CPU quota
+# Unlike os.cpu_count, these keep to the process's affinity, a container's CPU quota and OPENCV_FOR_THREADS_NUM.
+CORES = min(cv2.getNumberOfCPUs(), cv2.getNumThreads())
 THREADS = min(CORES, 4)
 
 

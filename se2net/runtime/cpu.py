@@ -18,6 +18,8 @@ from se2net.extras import require
 from se2net.runtime.runner import DetailForward, Model, Runner
 from se2net.threads import CORES
 
+MOST_THREADS = 8  # so that a large server's cores are not all taken for one small network
+
 
 def graph_path(checkpoint: Path, is_detail: bool) -> Path:
     """Where `se2net compile` puts a checkpoint's graph. Its name holds a checksum, so a stale one is never used."""
@@ -58,7 +60,7 @@ class _Graph:
         with self._lock:
             if self._session is None:
                 options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = CORES
+                options.intra_op_num_threads = min(CORES, MOST_THREADS)
                 # Spinning threads would take cores from OpenCV and from other photos.
                 options.add_session_config_entry("session.intra_op.allow_spinning", "0")
                 self._session = onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])

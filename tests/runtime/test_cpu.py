@@ -97,7 +97,7 @@ def test_the_base_install_cuts_out_and_names_the_command_for_the_rest(coffee, ti
     code = """
 from se2net.cli import main
 photo, out, own = sys.argv[1:]
-predict = ["predict", photo, "-o", out]
+predict = ["predict", photo, "-o", out, "--overwrite"]
 for line in (predict, ["app"], [*predict, "--edge-guided"], [*predict, "--model", own], [*predict, "--device", "cuda"],
              ["train", "mobile", "--data", "."], ["export", "-o", "a.onnx"], ["evaluate", ".", "."]):
     try:
