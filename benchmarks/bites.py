@@ -35,20 +35,20 @@ def spoilt(truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> tuple[bo
 
     def lost(side: np.ndarray) -> int:
         deep = cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) > DEPTH * np.hypot(*truth.shape)
-        return np.count_nonzero(deep & (before == truth) & (after != truth))
+        return int(np.count_nonzero(deep & (before == truth) & (after != truth)))
 
     return tuple(bool(lost(side) > AREA * truth.sum()) for side in (truth, ~truth))
 
 
 def main(images: Path, masks: Path, model: str = "dinov2", detail_model: str | None = None) -> None:
-    predictor, rows = se2net.load(model, detail_model=detail_model), {}
+    predictor, rows = se2net.load(model, detail_model=detail_model), dict[str, tuple[float, ...]]()
     for name, photo, truth in crops(images, masks):
         plain = predictor.predict(photo, detail=False)
         before = plain.alpha > 127
         if (before & truth).sum() > RIGHT * (before | truth).sum():
             alpha = predictor.finish(photo, plain.prediction, Settings()).alpha
             boundary_f = Outline(truth.astype(np.uint8) * 255).measure(alpha)["boundary_f"]
-            rows[name] = *spoilt(truth, before, alpha > 127), boundary_f
+            rows[name] = *spoilt(truth, before, alpha > 127), float(boundary_f)
     bitten, padded, boundary = np.sum(list(rows.values()), 0)
     print(f"of {len(rows)}: {bitten:.0f} bitten, {padded:.0f} padded; boundary F {boundary / len(rows):.3f}")
     print("bitten:", *(name for name, row in rows.items() if row[0]))

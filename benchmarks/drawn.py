@@ -15,7 +15,7 @@ from se2net.training.drawing.scenes import empty_scene, object_scene
 
 
 def is_right(found: np.ndarray, truth: np.ndarray) -> bool:
-    """IoU alone would hide a small object that is lost, or letters that are punched out, so those count by themselves."""
+    """IoU alone would hide a lost small object, or letters that are punched out, so those count by themselves."""
     count, labels = cv2.connectedComponents(truth.view(np.uint8))
     objects = [found[labels == label] for label in range(1, count)]
     deep = cv2.erode(truth.view(np.uint8), disc(5)) > 0
@@ -39,9 +39,8 @@ def main(data: Path, model: str = "dinov2", count: int = 100, each: int = 20) ->
     for name, (draw, _) in HARD_SCENES.items():
         rngs = (np.random.default_rng([7, number]) for number in range(each))
         scenes = (draw(rng, partial(pictures.at_random, rng)) for rng in rngs)
-        print(
-            f"{name}: {sum(is_right(predictor.predict(rgb).mask > 0.5, mask > 128) for rgb, mask in scenes)} of {each} right"
-        )
+        right = sum(is_right(predictor.predict(rgb).mask > 0.5, mask > 128) for rgb, mask in scenes)
+        print(f"{name}: {right} of {each} right")
     blanks = [empty_scene(np.random.default_rng([5, number]))[0] for number in range(count // 3)]
     print(f"empty: {sum(predictor.predict(rgb).is_empty for rgb in blanks)} of {len(blanks)}")
 

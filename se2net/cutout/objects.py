@@ -112,8 +112,8 @@ def chosen_from(alpha: np.ndarray, selection: Selection) -> np.ndarray:
 
 def made_sure(logits: np.ndarray) -> np.ndarray:
     """Scale up each object that the network doubted. A person has named it, so it must not pass for a speck."""
-    count, labels = cv2.connectedComponents((logits > 0).view(np.uint8))
-    peaks = np.full(count, 1e-3, np.float32)
+    count, numbers = cv2.connectedComponents((logits > 0).view(np.uint8))
+    labels, peaks = numbers.astype(np.intp), np.full(count, 1e-3, np.float32)
     np.maximum.at(peaks, labels.ravel(), logits.ravel())
     return np.where(logits > 0, logits * np.maximum(NAMED_LOGIT / peaks, 1)[labels], logits)
 

@@ -29,16 +29,16 @@ from se2net.training.targets import Target, target_of
 from se2net.training.task import Sample, Task
 
 SHARES = {  # of the patches
-    "first pass": 0.30,  # a labelled photo with the main network's map
-    "second pass": 0.08,  # one that SAM has outlined, enlarged, with the first pass's map
+    "first pass": 0.24,  # a labelled photo with the main network's map
+    "second pass": 0.07,  # one that SAM has outlined, enlarged, with the first pass's map
     "large": 0.12,  # a large photo that SAM has outlined; without any, these are of the first pass
-    "drawn": 0.28,
-    "openwork": 0.10,
-    "recomposed": 0.07,
+    "drawn": 0.33,
+    "openwork": 0.11,
+    "recomposed": 0.08,
     "scene": 0.05,  # lettering, comics and printed boxes
 }
 REAL = ("first pass", "second pass", "large")
-WEAK_SHARE = 0.2  # these start from an under-confident map, as a weaker model gives
+WEAK_SHARE = 0.15  # these start from an under-confident map, as a weaker model gives
 UNKNOWN_SHARE = 0.05  # these have no kind map
 REFINED_SHARE = 0.35  # of drawn patches: these start from the network's own answer at half the size
 WINDOW, SAMPLES_PER_PHOTO = 16, 32  # large photos come from a sliding window, so that each is decoded seldom
@@ -128,7 +128,7 @@ def _large_patch(rng: Generator, example: Example, target: Target, side: int) ->
 def _real_patch(rng: Generator, example: Example, target: Target, start: np.ndarray, side: int, zoom: float) -> Patch:
     """A crop on the outline, or round the shipped stage's errors. `start` is the logits that it begins with."""
     places = target.errors
-    if rng.random() < 0.6 or np.count_nonzero(places) < 20:
+    if rng.random() < 0.7 or np.count_nonzero(places) < 20:
         places = (target.alpha > 0.1) & (target.alpha < 0.9)
     planes = example.rgb, start, target.alpha, target.weight, example.kinds
     return Patch(*_crop(rng, places, planes, side, zoom))

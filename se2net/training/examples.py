@@ -72,7 +72,7 @@ class Examples:
         coarse, kinds = cv2.resize(prediction.logits["region"][0], size), prediction.kind_map(WHOLE, size)
         assert isinstance(predictor.detail, DetailStage)
         first_pass, _ = replace(predictor.detail, levels=LEVELS[:1])(picture, coarse, kinds)
-        on_outline = cv2.Canny(to_uint8(np.float32(coarse > 0)), 100, 200) > 0
+        on_outline = cv2.Canny((coarse > 0) * np.uint8(255), 100, 200) > 0
         is_solid = on_outline.any() and np.mean(kinds[on_outline].sum(1) < 0.5) > SOLID_SHARE
         if use_sam and is_solid and not self._file(photo, ".png").exists():
             rough = cv2.resize(coarse, picture.size) > 0 if label is None else label
@@ -87,7 +87,7 @@ class Examples:
 
 def _read(photo: Path, mask: Path | None) -> tuple[np.ndarray, np.ndarray | None]:
     picture = read_photo(photo).within(LABELLED_SIDE if mask else UNLABELLED_SIDE)
-    return picture.to_srgb(), resample(to_uint8(np.float32(read_mask(mask))), picture.size) > 127 if mask else None
+    return picture.to_srgb(), resample(read_mask(mask) * np.uint8(255), picture.size) > 127 if mask else None
 
 
 @cache

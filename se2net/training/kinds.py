@@ -19,9 +19,10 @@ from se2net.training.data import Pictures
 from se2net.training.drawing.hard_scenes import comic, cover, printed_box
 from se2net.training.drawing.scenes import object_scene
 
-DRAWN_EVERY = 6  # every nth picture is drawn, and solid whatever the teacher says
+DRAWN_EVERY = 7  # every nth picture is drawn, and solid whatever the teacher says
 SURE = 6  # the teacher's logits are clipped to this
-SEE_THROUGH_WEIGHT = 6  # such places are rare, and a plain fit would never say so
+FINE_WEIGHT, SEE_THROUGH_WEIGHT = 2, 12  # added for such places: they are rare, and a plain fit would seldom say so
+INNER_WEIGHT = 0.2  # of cells away from the outline, where the detail stage seldom looks
 RIDGE = 0.02  # as a share of each feature's variance
 
 
@@ -38,8 +39,10 @@ class _Fit:
         pixels = torch.tensor(resample(rgb, (side, side))).permute(2, 0, 1)[None] / 255
         deep = network.features((pixels - network.mean) / network.std, (side // STRIDE,) * 2)[2][0]
         target = np.stack([cv2.resize(plane, deep.shape[1:]) for plane in logits])
-        weight = object_weight(np.where(mask > 128, np.float32(9), np.float32(-9)), deep.shape[1:])
-        weight = torch.tensor(weight * np.where(target[1] > 0, np.float32(SEE_THROUGH_WEIGHT), 1)).view(-1, 1).float()
+        shares = object_weight(np.where(mask > 128, np.float32(9), np.float32(-9)), deep.shape[1:])
+        place = shares * np.where(cv2.erode(shares, np.ones((3, 3))) > 0.9, INNER_WEIGHT, 1)
+        rarity = 1 + FINE_WEIGHT * (target[0] > 0) + SEE_THROUGH_WEIGHT * (target[1] > 0)
+        weight = torch.tensor(place * rarity).view(-1, 1).float()
         x = F.pad(deep.flatten(1).T, (0, 1), value=1)  # (cells, features + 1)
         self.gram += (x * weight).T @ x
         self.moments += (x * weight).T @ torch.tensor(target).flatten(1).T

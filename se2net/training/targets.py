@@ -16,8 +16,9 @@ from se2net.training.examples import Example
 FAT = 0.7  # by which DUTS's masks reach past the object
 SNAP = 2.6  # SAM's outline counts where it is this near to the rough one
 FRINGE = 2.5  # round the outline of hair, the rough mask says nothing
-ERROR_WEIGHT = 3  # of pixels that the shipped first pass gets wrong
-GAP_WEIGHT = 0.4  # of the gaps that the shipped first pass opens in a see-through thing, which are often right
+GAP_DEPTH = 6  # a hole in hair that lies deeper than this is an error
+HINT_LOGIT = -4  # above this, the main network may have seen a thin part
+OPEN_WEIGHT = 0.4  # in a see-through thing the answer is the shipped first pass's, which is often right
 
 
 class Target(NamedTuple):
@@ -37,24 +38,28 @@ def target_of(example: Example) -> Target:
 
     hair, see_through = cv2.split(cv2.resize(example.kinds, size))
     is_fine, is_open, shipped = hair + see_through > 0.5, see_through > 0.5, sigmoid(first)
+    differs = np.abs(alpha - shipped) > 0.5
+    # Where both networks disagree with the label, it is wrong, or beyond what a close look can tell. Either would only
+    # teach the detail stage to hedge with grey. A large photo's label is SAM's alone, which is made to be finer.
+    if example.label is not None:
+        weight[differs & ((coarse > 0) != (alpha > 0.5)) & (np.abs(inside) > SNAP)] = 0
+    weight[is_fine & (np.abs(inside) < FRINGE)] = 0
+    weight[is_fine & (inside > 0) & (inside < GAP_DEPTH)] = 0  # perhaps a gap between hairs
+    weight[is_fine & (inside < 0) & (coarse > HINT_LOGIT)] = 0  # perhaps a whisker or a chain that the mask left out
     if example.label is None:  # the first pass ran on a reduced copy, so it is no answer at this size
-        weight[is_fine & ((np.abs(inside) < 2 * FRINGE) | is_open)] = 0
+        weight[is_open] = 0
     else:
-        is_gap = is_open & (inside >= FRINGE) & (shipped < 0.5)
-        follows = (is_fine & (np.abs(inside) < FRINGE)) | is_gap
-        alpha, weight = np.where(follows, shipped, alpha), np.where(follows, np.float32(1), weight)
-        weight[is_gap] = GAP_WEIGHT
-        weight[is_fine & (inside <= -FRINGE) & (shipped > 0.2)] = 0  # a whisker or a chain that the mask left out
-        weight[_wrong_objects(rough, coarse)] = 0
+        follows = is_open & (inside > -FRINGE)
+        alpha, weight = np.where(follows, shipped, alpha), np.where(follows, np.float32(OPEN_WEIGHT), weight)
     errors = (np.abs(alpha - shipped) > 0.7) & (weight > 0.5) & (np.abs(inside) > 1.5)
-    return Target(alpha, np.where(errors, ERROR_WEIGHT * weight, weight), errors)
+    return Target(alpha, weight, errors)
 
 
 def _solid(example: Example, inside: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """The alpha and weight that hold if the object is solid. `inside` is the depth in the rough mask."""
     thick = cv2.morphologyEx((inside > 0).view(np.uint8), cv2.MORPH_OPEN, disc(2))
     alpha = (inside - FAT * thick + 0.5).clip(0, 1).astype(np.float32)  # a thin part has nothing to spare
-    weight = np.where(np.abs(inside - FAT) < 1.3, np.float32(0.15), np.float32(1))
+    weight = np.where(np.abs(inside - FAT) < 1.3, np.float32(0), np.float32(1))
     if example.outline is None:
         return alpha, weight
     sam = example.outline / np.float32(255)
@@ -64,15 +69,6 @@ def _solid(example: Example, inside: np.ndarray, scale: float) -> tuple[np.ndarr
         return np.where(near, alpha, sam), np.where(near, weight, np.float32(1))
     # At this size one of SAM's cells is a few pixels wide, so the last pixel is left to the drawn patches.
     return sam, (~near & (np.abs(_signed_depth(sam > 0.5)) > 1)).astype(np.float32)
-
-
-def _wrong_objects(truth: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-    """Large areas on which the main network is sure and wrong. A close look cannot mend those."""
-    ignored = np.zeros(truth.shape, np.uint8)
-    for sure, radius in ((2, 7), (5, 3)):
-        wrong = ((truth != (coarse > 0)) & (np.abs(coarse) > sure)).view(np.uint8)
-        ignored |= cv2.dilate(cv2.morphologyEx(wrong, cv2.MORPH_OPEN, disc(radius)), disc(radius - 1))
-    return ignored > 0
 
 
 def _signed_depth(mask: np.ndarray) -> np.ndarray:

@@ -441,6 +441,7 @@ def test_ctrl_v_takes_a_picture_and_text_leaves_the_photo_alone(visit):
 def test_the_detail_tab_magnifies_the_photo_s_own_pixels(page):
     tab(page, "Detail stage")
     expect(page.locator("#detail")).to_contain_text("Pass 1: one tile")
+    expect(page.locator("img[alt='Kind map']")).to_be_visible()
     changes(page, "img[alt='Photo at 100%']", lambda: page.locator(".se-spot").click(position={"x": 2, "y": 2}))
     np.testing.assert_array_equal(shown(page, "img[alt='Photo at 100%']"), pixels(COFFEE)[:300, :300])
     assert page.locator("img[alt='After at 100%']").bounding_box()["width"] == 300

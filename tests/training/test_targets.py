@@ -43,14 +43,14 @@ def test_sam_counts_only_where_it_is_near_the_label():
 @pytest.mark.parametrize(("kind", "is_error"), [(SOLID, True), (HAIR, True), (SEE_THROUGH, False)])
 def test_a_hole_is_an_error_but_in_a_see_through_thing(kind, is_error):
     target = target_of(example(kind, first_pass=BODY & ~GAP))
-    assert target.errors[150, 200] == is_error == (target.alpha[150, 200] > 0.5) == (target.weight[150, 200] > 1)
+    assert target.errors[150, 200] == is_error == (target.alpha[150, 200] > 0.5) and target.weight[150, 200] > 0
 
 
 def test_a_real_photo_does_not_teach_a_smooth_line_round_fur():
     first = BODY.copy()
-    first[150, 295:315] = True
-    target = target_of(example(HAIR, first_pass=first))
-    assert target.alpha[150, 301] > 0.9 and not target.weight[150, 304:315].any() and target.weight[140, 304:].all()
+    first[150, 294:300] = False
+    weight = target_of(example(HAIR, first_pass=first)).weight
+    assert not weight[150, 295:302].any() and weight[140, 305:].all() and weight[140, 200:292].all()
 
 
 def test_sam_moves_a_rough_mask_onto_the_edge():

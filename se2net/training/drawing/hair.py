@@ -31,7 +31,7 @@ class Coat:
             length=log_uniform(rng, 30, 130) if flowing else log_uniform(rng, 4, 55),
             lean=float(rng.choice([-1, 1])) * (rng.uniform(1.2, 1.6) if flowing else rng.uniform(0, 1.25)),
             spread=log_uniform(rng, 0.05, 0.25 if flowing else 0.7),
-            bend=log_uniform(rng, 0.02, 0.2) if rng.random() < 0.8 else rng.uniform(0.3, 0.8),
+            bend=log_uniform(rng, 0.02, 0.2) if rng.random() < 0.7 else rng.uniform(0.3, 0.8),
             tuft=int(log_uniform(rng, 1, 30)),
             tuft_width=log_uniform(rng, 0.8, 5),
             taper=rng.uniform(-1, 1),

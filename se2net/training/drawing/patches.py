@@ -66,11 +66,14 @@ def openwork_patch(rng: Generator, side: int, mask: np.ndarray, photos: list[np.
     body, front = openwork(rng, side, mask), _surface(rng, side, photos[0])
     front = front + rng.uniform(0.2, 0.9) * (front.mean((0, 1)) - front)
     patch = _compose(rng, body, front, _background(rng, side, photos[1]), False, coarseness, SEE_THROUGH)
-    hull = cv2.morphologyEx((body > 0.3).astype(np.uint8), cv2.MORPH_CLOSE, disc(int(rng.integers(5, 28))))
-    level = rng.uniform(0, 6) + noise(rng, body.shape, 4)
-    filled = (level + 10) * (1.6 * blur(hull.astype(np.float32), 1.5 * coarseness)).clip(max=1) - 10
-    solid = blur(patch.coarse, coarseness)
-    return patch._replace(coarse=np.maximum(filled, solid))
+    return patch._replace(coarse=_gaps_filled(rng, patch.coarse, body > 0.3, rng.uniform(0, 6), coarseness))
+
+
+def _gaps_filled(rng: Generator, coarse: np.ndarray, body: np.ndarray, level: float, coarseness: float) -> np.ndarray:
+    """The logits of a network that draws one line round a thing and its gaps, and is about `level` sure inside it."""
+    hull = cv2.morphologyEx(body.view(np.uint8), cv2.MORPH_CLOSE, disc(int(rng.integers(5, 28))))
+    inside = (1.6 * blur(hull.astype(np.float32), 1.5 * coarseness)).clip(max=1)
+    return np.maximum((level + noise(rng, body.shape, 4) + 10) * inside - 10, blur(coarse, coarseness))
 
 
 def recomposed_patch(rng: Generator, rgb: np.ndarray, mask: np.ndarray, other: np.ndarray, coarseness: float) -> Patch:
@@ -127,6 +130,8 @@ def _compose(
     # A camera mixes light, and an editor mixes encoded values.
     picture = np.sqrt(over(front**2, back**2, alpha).clip(0)) if rng.random() < 0.35 else over(front, back, alpha)
     coarse = _imitate_coarse(rng, alpha, coarseness, hairy, SOLID_FILLING if kind == SOLID else FINE_FILLING)
+    if hairy and rng.random() < 0.45:  # as round curls or a mane, where the main network takes in the gaps
+        coarse = _gaps_filled(rng, coarse, alpha > rng.uniform(0.2, 0.5), rng.uniform(2, 8), coarseness)
     return Patch(
         photograph(rng, picture, clean=0.1), coarse, alpha, np.ones_like(alpha), _kinds(rng, alpha.shape, kind)
     )
