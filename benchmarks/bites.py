@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 import se2net
+from benchmarks.rules import variants
 from se2net.cutout.objects import bounds
 from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import find_pairs
@@ -40,18 +41,25 @@ def spoilt(truth: np.ndarray, before: np.ndarray, after: np.ndarray) -> tuple[bo
     return tuple(bool(lost(side) > AREA * truth.sum()) for side in (truth, ~truth))
 
 
-def main(images: Path, masks: Path, model: str = "dinov2", detail_model: str | None = None) -> None:
-    predictor, rows = se2net.load(model, detail_model=detail_model), dict[str, tuple[float, ...]]()
+def main(
+    images: Path, masks: Path, model: str = "dinov2", detail_model: str | None = None, ablate: bool = False
+) -> None:
+    """With --ablate, each of the detail stage's rules is also left out in turn."""
+    predictor = se2net.load(model, detail_model=detail_model)
+    stages = variants(predictor.detail) if ablate else {"default": predictor.detail}
+    rows: dict[str, dict[str, tuple[float, ...]]] = {label: {} for label in stages}
     for name, photo, truth in crops(images, masks):
         plain = predictor.predict(photo, detail=False)
-        before = plain.alpha > 127
+        before, outline = plain.alpha > 127, Outline(truth.astype(np.uint8) * 255)
         if (before & truth).sum() > RIGHT * (before | truth).sum():
-            alpha = predictor.finish(photo, plain.prediction, Settings()).alpha
-            boundary_f = Outline(truth.astype(np.uint8) * 255).measure(alpha)["boundary_f"]
-            rows[name] = *spoilt(truth, before, alpha > 127), float(boundary_f)
-    bitten, padded, boundary = np.sum(list(rows.values()), 0)
-    print(f"of {len(rows)}: {bitten:.0f} bitten, {padded:.0f} padded; boundary F {boundary / len(rows):.3f}")
-    print("bitten:", *(name for name, row in rows.items() if row[0]))
+            for label in stages:
+                predictor.detail = stages[label]
+                alpha = predictor.finish(photo, plain.prediction, Settings()).alpha
+                rows[label][name] = *spoilt(truth, before, alpha > 127), float(outline.measure(alpha)["boundary_f"])
+    for label, found in rows.items():
+        (bitten, padded, boundary), count = np.sum(list(found.values()), 0), len(found)
+        print(f"{label}: of {count}, {bitten:.0f} bitten and {padded:.0f} padded; boundary F {boundary / count:.3f}")
+    print("bitten:", *(name for name, row in rows["default"].items() if row[0]))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from se2net.cutout.colour_vote import with_colour_vote
 from se2net.cutout.objects import connected_to
 from se2net.cutout.tiles import CELL, Pass, one_tile, run_tiles, small_tiles
 from se2net.image.maps import sigmoid
@@ -35,6 +36,11 @@ LEVELS = (
     Level(one_tile, pixels=450_000, work=90_000, spared=0.7, sure=5.0, reach=2, bite=18),
     Level(small_tiles, pixels=3_000_000, work=600_000, spared=1.0, sure=2.0, reach=0, bite=8),
 )
+RULES = frozenset({"vote", "gain", "floor", "ceiling"})  # what is done round the network
+LEAST_FINE = 0.1  # an object with less hair or see-through than this, everywhere, is spared the vote's time
+# The coarse logits' gain in solid, hair and see-through places. More gain makes the main network's answer count for
+# more. Outside hair and see-through things there is none, since a faint hint may be a whisker or a spoke.
+GAIN_INSIDE, GAIN_OUTSIDE = (2.25, 2.0, 1.0), (2.25, 1.0, 1.0)
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 EMPTY_LOGIT = -5.0  # under this, the network saw no hint of even a thin part
 HAIR_REACH = 3  # pixels of the coarse map that hair may still reach into such a place
@@ -46,21 +52,24 @@ CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
 class DetailStage:
     forward: DetailForward
     levels: tuple[Level, ...] = LEVELS
+    rules: frozenset[str] = RULES  # benchmarks.bites leaves each out in turn
 
     def __call__(self, photo: Photo, coarse: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
-        free, see = (((share - 0.3) / 0.4).clip(0, 1) for share in (kinds.sum(2), kinds[..., 1]))
-        depth = lambda a: cv2.distanceTransform(a.view(np.uint8), cv2.DIST_L2, 3)
-        room = 1.5 + 7 * free**2 + 40 * see**2
-        least = (3 * (depth(coarse > 2) - room)).clip(-8, 8)
-        ceiling = _ceiling(coarse)
-        logits, passes = coarse * (2 - see), list[Pass]()
+        logits, ceiling, passes = coarse, _ceiling(coarse), list[Pass]()
+        fine = kinds[..., 0] + kinds[..., 1]
+        if "vote" in self.rules and fine[coarse > 0].max(initial=0) > LEAST_FINE:
+            logits = coarse + fine * (with_colour_vote(_reduced(photo, coarse.shape[::-1]), coarse) - coarse)
+        if "gain" in self.rules:
+            logits = _with_gain(logits, kinds)
         for level in self.levels:
             step = _plan(photo.size, logits, level)
-            planes = np.dstack([_reduced(photo, step.size), cv2.resize(to_uint8(kinds), step.size)])
-            logits = cv2.resize(logits, step.size)
-            floor = -8 if level is LEVELS[0] else _floor(logits > level.sure, level.bite)
-            logits = np.maximum(run_tiles(self.forward, planes, logits, step), floor)
-            logits = cv2.min(cv2.max(logits, cv2.resize(least, step.size)), cv2.resize(ceiling, step.size))
+            planes = cv2.merge([_reduced(photo, step.size), cv2.resize(to_uint8(kinds), step.size)])
+            before = cv2.resize(logits, step.size)
+            logits = run_tiles(self.forward, planes, before, step)
+            if "floor" in self.rules:
+                logits = cv2.max(logits, _floor(before > level.sure, level.bite))
+            if "ceiling" in self.rules:
+                logits = cv2.min(logits, cv2.resize(ceiling, step.size))
             logits = _without_specks(logits, coarse)
             passes.append(step)
             if step.size == photo.size:
@@ -81,15 +90,11 @@ def _reduced(photo: Photo, size: Size) -> np.ndarray:
     return replace(photo, rgb=shrink(photo.rgb, size), alpha=alpha).to_srgb()
 
 
-def _sharpened(coarse: np.ndarray, zoom: float) -> np.ndarray:
-    """Scale up under-confident logits, for a photo that is `zoom` times as wide as they are.
-
-    In a small photo the network saw every pixel, so a faint hint is only doubt, and is pushed away. In a large one it
-    may be a chain or a spoke that was too thin to see, so it is left for the detail stage to look at.
-    """
-    outside = float(np.interp(zoom, [1.25, 2.5], [3.0, 1.0]))
-    inside = max(outside, 1.6)
-    return np.where(coarse > 0, coarse * inside, coarse * outside)
+def _with_gain(logits: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    hair, see_through = cv2.split(kinds)
+    shares = np.dstack([1 - hair - see_through, hair, see_through])
+    inside, outside = (shares @ np.array(gains, np.float32) for gains in (GAIN_INSIDE, GAIN_OUTSIDE))
+    return logits * np.where(logits > 0, inside, outside)
 
 
 def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
