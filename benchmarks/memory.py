@@ -34,7 +34,7 @@ def predict(source: Path, model: str) -> None:
 
 def main(model: str = "dinov2", files: int = 1000) -> None:
     with tempfile.TemporaryDirectory() as temp:
-        for size in ((8000, 6000), (12_000, 10_000)):
+        for size in ((400, 300), (8000, 6000), (12_000, 10_000)):
             predict(write_photo(Path(temp, f"{size[0] * size[1] // 10**6}-megapixels.jpg"), size), model)
         (folder := Path(temp, f"{files}-files")).mkdir()
         photo = write_photo(Path(temp, "small.jpg"), (400, 300))

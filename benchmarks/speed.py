@@ -1,4 +1,4 @@
-"""Time each shipped model beside the peers, in turns, and then the command line."""
+"""Time each shipped model and the command line beside the peers, in turns."""
 
 import subprocess
 import sys
@@ -29,6 +29,10 @@ def file_to_mask(predictor: Predictor, path: Path, detail: bool = True) -> objec
     return predictor.predict(path, detail=detail).mask
 
 
+def command(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "se2net", *map(str, arguments)], check=True, capture_output=True)
+
+
 def main(isnet: Path | None = None, u2netp: Path | None = None, rounds: int = 9, device: str | None = None) -> None:
     """The peers are given as ONNX files, and run on the CPU."""
     predictors = {name: se2net.load(name, device) for name in shipped()}
@@ -49,16 +53,9 @@ def main(isnet: Path | None = None, u2netp: Path | None = None, rounds: int = 9,
             if path:
                 peer = Peer(name, path)
                 jobs[f"{name}: forward pass"] = partial(peer.forward, peer.prepare(read_photo(small)))
+        jobs["se2net predict, 2 megapixels, from a cold shell"] = partial(command, "predict", medium, "-o", "-")
+        jobs["se2net --help"] = partial(command, "--help")
         in_turns(jobs, rounds)
-
-        def command(*arguments: object) -> Callable[[], object]:
-            line = [sys.executable, "-m", "se2net", *map(str, arguments)]
-            return partial(subprocess.run, line, check=True, capture_output=True)
-
-        in_turns(
-            {"se2net predict, 2 megapixels": command("predict", medium, "-o", "-"), "se2net --help": command("--help")},
-            3,
-        )
 
 
 if __name__ == "__main__":
