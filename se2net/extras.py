@@ -19,7 +19,7 @@ EXTRAS = {
     "app": _EVALUATE | _LOCK | {"cachetools": "cachetools>=6", "gradio": "gradio>=6.34,<7"},
     "edge-guided": _EDGE_GUIDED,
     "evaluate": _EVALUATE,
-    "onnx": _TORCH | {"onnxscript": "onnxscript>=0.6"},
+    "onnx": _TORCH | {"onnxscript": "onnxscript>=0.7"},
     "plot": _EVALUATE | _PLOT,
     "torch": _TORCH,
     "train": _TORCH
