@@ -81,7 +81,8 @@ def train(options: Options) -> None:
         workers = 8 * (accelerator.device.type == "cuda") if options.workers is None else options.workers
         task: Task
         if isinstance(run.recipe.config, Config):
-            task = SaliencyTask(run.recipe, training, validation, run.seed)
+            start = checkpoint.load(locate(options.init)) if options.init and run.recipe.keeps_found else None
+            task = SaliencyTask(run.recipe, training, validation, run.seed, start)
         else:
             with accelerator.main_process_first():  # it labels the photos, and the others find that done
                 task = DetailTask(run.recipe, training, validation, run.seed, large, options.out / "examples")

@@ -54,6 +54,18 @@ def structure_loss(logits: Maps, labels: Maps) -> Tensor:
     return loss
 
 
+def with_found(region: Tensor, found: Tensor) -> Tensor:
+    """Add what a model finds to a region label. Both are (N, 1, H, W) in 0..1.
+
+    DUTS often marks only a part of what people would cut out, such as the pot without its plant. Training on that
+    again would unlearn the rest. Near the label's outline, only what lies deep in the found area is added, so that
+    the outline does not grow.
+    """
+    near = F.max_pool2d(region, 7, 1, 3) > 0.5
+    deep = -F.max_pool2d(-found, 7, 1, 3)
+    return torch.maximum(region, torch.where(near, deep, found))
+
+
 def matting_loss(logits: Tensor, alpha: Tensor, weight: Tensor) -> Tensor:
     """The detail stage's: cross-entropy, L1, and L1 of the gradients. L1 keeps alpha from going grey in doubt."""
     error = (logits.sigmoid() - alpha) * weight

@@ -33,6 +33,7 @@ class Recipe:
     real_photos: int = 2000  # for a detail stage: how many of the training pairs it learns from as they are
     sam: bool = False  # for a detail stage: SAM 2.1 puts the outlines of solid things on their true edge
     fixed_norms: bool = False  # batch norms keep the statistics that they came with
+    keeps_found: bool = False  # on real photos, what the --init model finds counts as object, besides the mask
     needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
@@ -164,17 +165,19 @@ RECIPES = {
     ),
     "dinov2-hard": _fine_tuning(
         DINOV2,
-        steps=700,
+        steps=550,
         batch=8,
         head_lr=2e-4,
         backbone_lr=2e-5,
         layer_decay=0.9,
         frozen=r"^(cls_token|pos_embed|patch_embed|blocks\.[0-5])\b",
-        early_sizes=[224],
-        early_share=0.6,
+        early_sizes=[224, 224, 224, 280],
+        early_share=1.0,
         drawn_share=0.14,
-        hard_share=0.36,
+        hard_share=0.48,
         close_share=0.05,
+        fixed_norms=True,
+        keeps_found=True,
     ),
     "mobile-drawn": _fine_tuning(
         MOBILE,

@@ -6,11 +6,12 @@ from functools import partial
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from se2net.errors import SE2NetError
 from se2net.evaluation.metrics import Scores, measure
-from se2net.evaluation.pairs import edge_label
+from se2net.evaluation.pairs import Pair, edge_label
 from se2net.image import Photo, resample, to_uint8
 from se2net.model import Network, SE2Net
 from se2net.predictor import Predictor
@@ -19,9 +20,10 @@ from se2net.runtime import pick_runner
 from se2net.runtime.pytorch import TorchRunner
 from se2net.training.augment import close_view, paper_view, varied_view, whole_view
 from se2net.training.data import Draw
-from se2net.training.drawing.hard_scenes import hard_scene
+from se2net.training.drawing.hard_scenes import REAL_BACKGROUNDS, any_kind, hard_scene
 from se2net.training.drawing.scenes import empty_scene, object_scene
-from se2net.training.losses import paper_loss, structure_loss
+from se2net.training.losses import paper_loss, structure_loss, with_found
+from se2net.training.recipes import Recipe
 from se2net.training.task import Sample, Task
 
 EMPTY_SHARE = 0.08  # of drawn pictures
@@ -29,25 +31,39 @@ DRAWN_VALIDATION = 50
 
 
 class SaliencyTask(Task):
+    def __init__(
+        self, recipe: Recipe, training: list[Pair], validation: list[Pair], seed: int, start: SE2Net | None = None
+    ) -> None:
+        """`start` is the model that the run began with, for a recipe with `keeps_found`."""
+        super().__init__(recipe, training, validation, seed)
+        self.start = start
+
     def __getitem__(self, draw: Draw) -> Sample:
         recipe, rng = self.recipe, np.random.default_rng([self.seed, 1, draw.number])
         rgb, region = self.training[draw.number]
-        view = paper_view if recipe.paper else varied_view
+        view, is_real = paper_view if recipe.paper else varied_view, True
         kind = np.random.default_rng([self.seed, 2, draw.number]).random()
         if kind < recipe.drawn_share:
             rgb, region = empty_scene(rng) if rng.random() < EMPTY_SHARE else object_scene(rng, rgb, region)
-            view = whole_view
+            view, is_real = whole_view, False
         elif kind < recipe.drawn_share + recipe.close_share:
             view = close_view
         elif kind < recipe.drawn_share + recipe.close_share + recipe.hard_share:
-            (rgb, region), view = hard_scene(rng, partial(self.training.at_random, rng)), whole_view
+            name = any_kind(rng)
+            rgb, region = hard_scene(rng, partial(self.training.at_random, rng), name)
+            view, is_real = whole_view, name in REAL_BACKGROUNDS
         edge = edge_label(region > 128).astype(np.uint8) * 255
-        return view(rgb, cv2.merge([edge, region]), draw.side, rng)
+        return *view(rgb, cv2.merge([edge, region]), draw.side, rng), np.array(is_real)
 
     def loss(self, model: nn.Module, average: nn.Module, batch: Sequence[Tensor]) -> Tensor:
-        rgb, planes = batch
-        logits = model(rgb.permute(0, 3, 1, 2) / 255)
+        rgb, planes, is_real = batch
+        rgb = rgb.permute(0, 3, 1, 2) / 255
+        logits = model(rgb)
         labels = {"edge": planes[:, None, ..., 0] / 255, "region": planes[:, None, ..., 1] / 255}
+        if self.start and is_real.any():
+            with torch.no_grad():
+                found = self.start.to(rgb.device)(rgb[is_real])["region"][:, :1].sigmoid()
+            labels["region"][is_real] = with_found(labels["region"][is_real], found)
         if self.recipe.paper:
             return paper_loss(logits, labels, self.recipe.rho, self.recipe.sigma)
         return structure_loss(logits, labels)
@@ -72,7 +88,8 @@ class SaliencyTask(Task):
                 rng = np.random.default_rng([3, number])
                 drawn.add(_measure(predictor, *object_scene(rng, *self.validation[number])))
                 if self.recipe.hard_share:
-                    drawn.add(_measure(predictor, *hard_scene(rng, partial(self.validation.at_random, rng))))
+                    photos = partial(self.validation.at_random, rng)
+                    drawn.add(_measure(predictor, *hard_scene(rng, photos, any_kind(rng))))
             scores["drawn_iou"] = drawn.summary()["iou"]
         return scores, np.vstack(rows)
 

@@ -12,7 +12,7 @@ from se2net.model.checkpoint import read_tensors, write_tensors
 from se2net.training.recipes import Recipe
 
 FORMAT = "se2net-training-state"
-VERSION = 3  # version 2 is the same, but for fields of the recipe and the config that have defaults
+VERSION = 4  # versions 2 and 3 are the same, but for fields of the recipe and the config that have defaults
 FILE = "state.safetensors"
 
 

@@ -19,7 +19,7 @@ from se2net.training.data import Draw, batches, find_training_pairs, holdout_int
 from se2net.training.drawing.hard_scenes import HARD_SCENES
 from se2net.training.drawing.patches import openwork_patch, weakened
 from se2net.training.drawing.scenes import object_scene
-from se2net.training.losses import bce_iou, structure_loss, weighted_l2
+from se2net.training.losses import bce_iou, structure_loss, weighted_l2, with_found
 from se2net.training.optim import freeze, make_optimiser, set_rates
 from se2net.training.recipes import RECIPES
 from se2net.training.saliency_task import SaliencyTask
@@ -102,7 +102,7 @@ def test_labels_stay_on_their_object_in_a_large_picture(tmp_path, recipe):
     Image.fromarray(mask).save(tmp_path / "masks/000.png")
     samples = SaliencyTask(RECIPES[recipe].changed(["drawn_share=0"]), find_training_pairs(tmp_path)[:1], [], 0)
     views = [samples[Draw(number, 300)] for number in range(8)]
-    with_object = [(rgb, labels) for rgb, labels in views if labels[..., 1].mean() > 20]
+    with_object = [(rgb, labels) for rgb, labels, _ in views if labels[..., 1].mean() > 20]
     assert len(with_object) >= 6
     for rgb, labels in with_object:
         grey, region = rgb.mean(2), labels[..., 1] > 127
@@ -225,3 +225,10 @@ def test_every_faulty_file_is_named_at_once(tmp_path):
         find_training_pairs(tmp_path)
     for fault in ("000.jpg: nothing of that name", "001.png: nothing", "002.png: 5×5", "003.jpg: not an image"):
         assert fault in str(error.value)
+
+
+def test_what_the_first_model_finds_joins_the_label_without_fattening_it():
+    pot, plant = (torch.tensor(disc((96, 64), centre, 14)).float()[None, None] for centre in ((20, 32), (70, 32)))
+    fat_pot = torch.tensor(disc((96, 64), (20, 32), 16)).float()[None, None]
+    torch.testing.assert_close(with_found(pot, fat_pot + plant), pot + plant)
+    torch.testing.assert_close(with_found(pot, pot * 0), pot)

@@ -120,20 +120,39 @@ def company(rng: Generator, photos: Photos) -> Scene:
     return finished(rng, picture, alpha)
 
 
+def cut_off(rng: Generator, photos: Photos) -> Scene:
+    """A real photo, or things on a backdrop, seen from so near that the frame cuts them. What is cut still counts."""
+    picture, mask = (company, several)[rng.integers(2)](rng, photos) if rng.random() < 0.45 else photos()
+    x, y, width, height = cv2.boundingRect((mask > 128).view(np.uint8))
+    if min(width, height) < 64:
+        return picture, mask
+    # Each side is moved into the things or left where it was. The bottom is cut most often, as in portraits.
+    is_cut = rng.random(4) < (0.45, 0.25, 0.45, 0.8)
+    left, top, right, bottom = (rng.uniform(0.03, 0.33, 4) * (width, height, width, height)).astype(int)
+    sides = x + left, y + top, x + width - right, y + height - bottom
+    x0, y0, x1, y1 = np.where(is_cut, sides, (0, 0, *mask.shape[::-1]))
+    return picture[y0:y1, x0:x1].copy(), mask[y0:y1, x0:x1].copy()
+
+
 HARD_SCENES = {  # by name, how each is drawn and its share of them all
-    "comic": (comic, 0.15),
-    "cover": (cover, 0.17),
-    "bordered": (bordered, 0.09),
-    "print": (printed_box, 0.05),
-    "reflection": (reflection, 0.19),
-    "several": (several, 0.2),
-    "company": (company, 0.15),
+    "comic": (comic, 0.14),
+    "cover": (cover, 0.13),
+    "bordered": (bordered, 0.06),
+    "print": (printed_box, 0.04),
+    "reflection": (reflection, 0.13),
+    "several": (several, 0.12),
+    "company": (company, 0.13),
+    "cut off": (cut_off, 0.25),
 }
+REAL_BACKGROUNDS = ("company", "cut off")  # these may show things that their photo's mask leaves out
 
 
-def hard_scene(rng: Generator, photos: Photos) -> Scene:
-    draws, shares = zip(*HARD_SCENES.values(), strict=True)
-    return draws[rng.choice(len(draws), p=shares)](rng, photos)
+def any_kind(rng: Generator) -> str:
+    return str(rng.choice(list(HARD_SCENES), p=[share for _, share in HARD_SCENES.values()]))
+
+
+def hard_scene(rng: Generator, photos: Photos, kind: str) -> Scene:
+    return HARD_SCENES[kind][0](rng, photos)
 
 
 def _whole_object(rng: Generator, photos: Photos) -> Layer:
