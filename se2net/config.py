@@ -20,6 +20,7 @@ class Config:
     size: int = 300  # side of the square input
     stages: int = 3  # T
     edge_branch: bool = True  # False is the region-only ablation of Figure 5
+    region_reads_low: bool = False  # the region branch reads L beside H, as it must where there is no edge branch
     feature_width: int = 256  # channels of L and of H
     first_width: int = 256  # stage 1: its three 3×3 layers
     first_hidden: int = 512  # stage 1: its 1×1 layer

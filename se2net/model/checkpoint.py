@@ -17,7 +17,7 @@ from se2net.model import Config, DetailConfig, DetailNet, Network, SE2Net, build
 
 FORMAT = "se2net-checkpoint"
 DETAIL_FORMAT = "se2net-detail-checkpoint"
-VERSION = 2  # version 1 is the same, but that its config has no `kinds`, which is then false
+VERSIONS = {FORMAT: 3, DETAIL_FORMAT: 2}  # the earlier ones lack fields of the config, which take their defaults
 SCALE = ".scale"  # an int8 tensor NAME, times NAME.scale, is the weight
 SEVEN_BITS = 64  # the largest level of a weight that a CPU multiplies in int8
 INT8_ABOVE = 8_000  # smaller weights save few bytes and are the most sensitive
@@ -71,12 +71,12 @@ def save(network: Network, path: Path, training: Mapping[str, object], int8: boo
         else:
             tensors[name] = tensor
     kind = FORMAT if isinstance(network, SE2Net) else DETAIL_FORMAT
-    write_tensors(path, kind, VERSION, tensors, config=asdict(network.config), training=training)
+    write_tensors(path, kind, VERSIONS[kind], tensors, config=asdict(network.config), training=training)
 
 
 def load_any(path: Path) -> Network:
     """Load a checkpoint of either network, on the CPU and in eval mode. Nothing is downloaded or unpickled."""
-    kind, _, tensors, fields = read_tensors(path, {FORMAT: VERSION, DETAIL_FORMAT: VERSION})
+    kind, _, tensors, fields = read_tensors(path, VERSIONS)
     try:
         config = Config(**fields["config"]) if kind == FORMAT else DetailConfig(**fields["config"])
         with torch.device("meta"):  # no memory is spent before the file is known to fill it, nor time on random weights
@@ -113,7 +113,7 @@ def load_detail(path: Path) -> DetailNet:
 
 def training_record(path: Path) -> dict[str, Any]:
     """Read how a checkpoint's weights were made."""
-    return read_tensors(path, {FORMAT: VERSION, DETAIL_FORMAT: VERSION}).fields["training"]
+    return read_tensors(path, VERSIONS).fields["training"]
 
 
 def _check_finite(tensors: Mapping[str, Tensor], subject: str) -> None:

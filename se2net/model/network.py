@@ -12,11 +12,11 @@ from se2net.model.features import PyramidFeatures, TransformerFeatures
 from se2net.model.layers import ConvNormAct, resize
 
 
-def first_stage(config: Config) -> nn.Sequential:
-    """Table 1, t = 1."""
+def first_stage(config: Config, features: int) -> nn.Sequential:
+    """Table 1, t = 1, on that many channels of features."""
     width = config.first_width
     return nn.Sequential(
-        ConvNormAct(config.feature_width, width, 3),
+        ConvNormAct(features, width, 3),
         ConvNormAct(width, width, 3),
         ConvNormAct(width, width, 3),
         ConvNormAct(width, config.first_hidden, 1),
@@ -24,11 +24,11 @@ def first_stage(config: Config) -> nn.Sequential:
     )
 
 
-def later_stage(config: Config) -> nn.Sequential:
+def later_stage(config: Config, features: int) -> nn.Sequential:
     """Table 1, t > 1: it also sees the previous stage's maps from both branches (Eq. 1, 2)."""
     width, kernel, cells = config.later_width, config.later_kernel, config.subpixel**2
     return nn.Sequential(
-        ConvNormAct(config.feature_width + cells * len(config.branches), width, kernel),
+        ConvNormAct(features + cells * len(config.branches), width, kernel),
         *(ConvNormAct(width, width, kernel) for _ in range(3)),
         ConvNormAct(width, width, 1),
         nn.Conv2d(width, cells, 1),
@@ -62,8 +62,9 @@ class SE2Net(nn.Module):
         self.branches = nn.ModuleDict()
         self.fusions = nn.ModuleDict()
         for name in config.branches:
-            later = (later_stage(config) for _ in range(config.stages - 1))
-            self.branches[name] = nn.ModuleList([first_stage(config), *later])
+            features = config.feature_width * (2 if name == "region" and config.region_reads_low else 1)
+            later = (later_stage(config, features) for _ in range(config.stages - 1))
+            self.branches[name] = nn.ModuleList([first_stage(config, features), *later])
             self.fusions[name] = fusion(config)
         self.kinds = nn.Conv2d(self.features.deep_width, 2, 1) if config.kinds else None
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN, device="cpu").view(3, 1, 1), persistent=False)
@@ -77,7 +78,7 @@ class SE2Net(nn.Module):
         """
         height, width = rgb.shape[-2:]
         low, high, deep = self.features((rgb - self.mean) / self.std, (height // STRIDE, width // STRIDE))
-        features = {"edge": low, "region": high}
+        features = {"edge": low, "region": torch.cat([low, high], 1) if self.config.region_reads_low else high}
         logits: dict[str, list[Tensor]] = {name: [] for name in self.branches}
         for t in range(self.config.stages):
             previous = [maps[-1].sigmoid() for maps in logits.values() if maps]

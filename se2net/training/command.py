@@ -94,7 +94,7 @@ def _accelerator(options: Options) -> Accelerator:
     if cuda := torch.cuda.is_available() and not options.cpu:
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     mps = torch.backends.mps.is_available() and not options.cpu
-    # Without the edge branch nothing reads L.
+    # No loss reads the kind map.
     parallel = DistributedDataParallelKwargs(find_unused_parameters=True)
     return Accelerator(
         cpu=not (cuda or mps), mixed_precision=options.precision or precision, kwargs_handlers=[parallel]

@@ -69,6 +69,8 @@ class Recipe:
             if type(value) is not kind:
                 raise SE2NetError(f"--set {setting}: {name} takes a value like {_EXAMPLES[kind]}")
             changes[name] = value
+        if config.get("edge_branch") is False and getattr(self.config, "edge_branch", False):
+            config.setdefault("region_reads_low", True)  # or the network would lose the fine features too
         return replace(self, config=replace(self.config, **config), **own)
 
 
@@ -190,6 +192,15 @@ RECIPES = {
         early_share=0.6,
         drawn_share=0.22,
         close_share=0.05,
+    ),
+    "ablation": Recipe(
+        replace(MOBILE, size=160),
+        steps=3000,
+        batch=16,
+        head_lr=2e-3,
+        backbone_lr=4e-4,
+        frozen=r"^(conv_stem|bn1|blocks\.[01])\b",
+        ema_decay=0.998,
     ),
     "finetune": _fine_tuning(
         DINOV2,

@@ -89,7 +89,7 @@ def test_bad_checkpoints_name_the_file_and_the_cause(tmp_path, tiny_model):
         (tiny_model.read_bytes()[:-100], "cut off"),
         (b"", "cut off"),
         (safetensors.torch.save(tensors), "format is not se2net-checkpoint"),
-        (stored(format_version="3"), "format version 3"),
+        (stored(format_version="99"), "format version 99"),
         (stored(config='{"depth": 1}'), "config is not valid"),
         (configured(context_blocks=10**6), "context_blocks must be 0 to 24"),
         (configured(size=40_000), "size must be 1 to 2048"),

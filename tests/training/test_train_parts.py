@@ -232,3 +232,9 @@ def test_what_the_first_model_finds_joins_the_label_without_fattening_it():
     fat_pot = torch.tensor(disc((96, 64), (20, 32), 16)).float()[None, None]
     torch.testing.assert_close(with_found(pot, fat_pot + plant), pot + plant)
     torch.testing.assert_close(with_found(pot, pot * 0), pot)
+
+
+def test_a_new_region_only_network_still_reads_the_fine_features():
+    _, network = initial_network(RECIPES["ablation"], ["edge_branch=false", "pretrained=false"], None)
+    network(torch.rand(2, 3, 64, 64))["region"].sum().backward()
+    assert all(weight.grad.any() for weight in network.features.low.parameters())
