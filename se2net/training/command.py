@@ -81,11 +81,12 @@ def train(options: Options) -> None:
         workers = 8 * (accelerator.device.type == "cuda") if options.workers is None else options.workers
         task: Task
         if isinstance(run.recipe.config, Config):
-            start = checkpoint.load(locate(options.init)) if options.init and run.recipe.keeps_found else None
-            task = SaliencyTask(run.recipe, training, validation, run.seed, start)
+            task = SaliencyTask(run.recipe, training, validation, run.seed)
         else:
             with accelerator.main_process_first():  # it labels the photos, and the others find that done
                 task = DetailTask(run.recipe, training, validation, run.seed, large, options.out / "examples")
+        if options.init and (run.recipe.keeps_found or run.recipe.blend):
+            task.start = checkpoint.load_any(locate(options.init))
         fit(state, task, options.out, accelerator, options.validations, workers)
 
 
@@ -121,9 +122,9 @@ def _start(options: Options, request: dict[str, Any], pairs: int) -> State:
 def initial_network(recipe: Recipe, settings: list[str], init: str | None) -> tuple[Recipe, Network]:
     """Build a new run's recipe and network. A checkpoint to fine-tune brings its own config."""
     if init is None:
-        if recipe.needs_init:
-            raise SE2NetError("this recipe fine-tunes a model: name one, such as --init dinov2")
         recipe = recipe.changed(settings)
+        if recipe.needs_init or recipe.keeps_found or recipe.blend:
+            raise SE2NetError("this recipe fine-tunes a model: name one, such as --init dinov2")
         return recipe, build(recipe.config, pretrained=recipe.pretrained)
     load = checkpoint.load if isinstance(recipe.config, Config) else checkpoint.load_detail
     trained = load(locate(init))

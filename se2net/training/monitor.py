@@ -1,6 +1,7 @@
 """Validation, TensorBoard curves, and the checkpoints that a run leaves."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,6 +21,17 @@ def is_better(scores: Mapping[str, float], best: Mapping[str, float]) -> bool:
     return sum(weight * (scores[name] - best[name]) for name, (_, weight) in JUDGED.items() if name in best) > 0
 
 
+def blended(network: Network, start: Network | None, share: float) -> Network:
+    """A network with that share of `start`'s weights, and the rest of its own."""
+    if not (start and share):
+        return network
+    mixed, first = deepcopy(network), start.state_dict()
+    for name, tensor in mixed.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.lerp_(first[name].to(tensor), share)
+    return mixed
+
+
 class Monitor:
     def __init__(self, run: Run, task: Task, network: Network, out: Path) -> None:
         self.run, self.task, self.network, self.out = run, task, network, out
@@ -35,7 +47,8 @@ class Monitor:
     def validate(self) -> None:
         """Score the network, and keep it if it is the best so far."""
         run = self.run
-        scores, sheet = self.task.validate(self.network)
+        network = blended(self.network, self.task.start, run.recipe.blend)
+        scores, sheet = self.task.validate(network)
         for name, value in scores.items():
             self.board.add_scalar(f"validation/{name}", value, run.step)
         self.board.add_image("samples", sheet, run.step, dataformats="HWC")
@@ -46,8 +59,8 @@ class Monitor:
             recipe = {name: value for name, value in asdict(run.recipe).items() if name != "config"}
             spent = {"steps": run.step, "minutes": round(run.seconds / 60, 1), "validation": scores}
             record = recipe | {"recipe": run.request["recipe"], "seed": run.seed} | spent
-            checkpoint.save(self.network, self.out / BEST, record)
-            checkpoint.save(self.network, self.out / BEST_INT8, record, int8=True)
+            checkpoint.save(network, self.out / BEST, record)
+            checkpoint.save(network, self.out / BEST_INT8, record, int8=True)
             run.best = scores
         listed = ", ".join(f"{title} {scores[name]:.4f}" for name, (title, _) in JUDGED.items() if name in scores)
         print(f"step {run.step}, {run.seconds / 60:.1f} min: validation {listed}{' (best)' * best}", flush=True)

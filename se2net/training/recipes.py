@@ -34,13 +34,15 @@ class Recipe:
     sam: bool = False  # for a detail stage: SAM 2.1 puts the outlines of solid things on their true edge
     fixed_norms: bool = False  # batch norms keep the statistics that they came with
     keeps_found: bool = False  # on real photos, what the --init model finds counts as object, besides the mask
+    blend: float = 0.0  # checkpoints hold this share of the --init model's weights, which guards what it knew
     needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
         if min(self.batch, self.steps, self.real_photos) < 1:
             raise SE2NetError("batch, steps and real_photos must be at least 1")
-        if not all(0 <= share <= 1 for share in (self.ema_decay, self.drawn_share, self.hard_share, self.close_share)):
-            raise SE2NetError("ema_decay, drawn_share, hard_share and close_share must lie between 0 and 1")
+        for name in ("ema_decay", "drawn_share", "hard_share", "close_share", "blend"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise SE2NetError(f"{name} must lie between 0 and 1")
 
     def side(self, progress: float) -> int:
         """The input side at a point of the run, 0 to 1."""

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from se2net.errors import SE2NetError
 from se2net.evaluation.metrics import Scores, measure
-from se2net.evaluation.pairs import Pair, edge_label
+from se2net.evaluation.pairs import edge_label
 from se2net.image import Photo, resample, to_uint8
 from se2net.model import Network, SE2Net
 from se2net.predictor import Predictor
@@ -23,7 +23,6 @@ from se2net.training.data import Draw
 from se2net.training.drawing.hard_scenes import REAL_BACKGROUNDS, any_kind, hard_scene
 from se2net.training.drawing.scenes import empty_scene, object_scene
 from se2net.training.losses import paper_loss, structure_loss, with_found
-from se2net.training.recipes import Recipe
 from se2net.training.task import Sample, Task
 
 EMPTY_SHARE = 0.08  # of drawn pictures
@@ -31,13 +30,6 @@ DRAWN_VALIDATION = 50
 
 
 class SaliencyTask(Task):
-    def __init__(
-        self, recipe: Recipe, training: list[Pair], validation: list[Pair], seed: int, start: SE2Net | None = None
-    ) -> None:
-        """`start` is the model that the run began with, for a recipe with `keeps_found`."""
-        super().__init__(recipe, training, validation, seed)
-        self.start = start
-
     def __getitem__(self, draw: Draw) -> Sample:
         recipe, rng = self.recipe, np.random.default_rng([self.seed, 1, draw.number])
         rgb, region = self.training[draw.number]
@@ -60,7 +52,7 @@ class SaliencyTask(Task):
         rgb = rgb.permute(0, 3, 1, 2) / 255
         logits = model(rgb)
         labels = {"edge": planes[:, None, ..., 0] / 255, "region": planes[:, None, ..., 1] / 255}
-        if self.start and is_real.any():
+        if self.start and self.recipe.keeps_found and is_real.any():
             with torch.no_grad():
                 found = self.start.to(rgb.device)(rgb[is_real])["region"][:, :1].sigmoid()
             labels["region"][is_real] = with_found(labels["region"][is_real], found)

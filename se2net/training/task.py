@@ -16,6 +16,8 @@ Sample = tuple[np.ndarray, ...]
 
 
 class Task(Dataset[Sample], ABC):
+    start: Network | None = None  # the --init model, for a recipe with `keeps_found` or `blend`
+
     def __init__(self, recipe: Recipe, training: list[Pair], validation: list[Pair], seed: int) -> None:
         self.recipe, self.seed = recipe, seed
         # DUTS pictures are 400 px. Larger ones are reduced, so that crops and 5 px edges mean the same.

@@ -27,7 +27,7 @@ def test_version_1_files_give_the_maps_that_version_1_gave(name):
     torch.testing.assert_close(response(network), expected, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("version", "step", "interval"), [(1, 60, 35), (2, 4, 5), (3, 4, 5)])
+@pytest.mark.parametrize(("version", "step", "interval"), [(1, 60, 35), (2, 4, 5), (3, 4, 5), (4, 4, 5)])
 def test_a_training_state_opens_whole_and_resumes(tmp_path, version, step, interval):
     path = STORED / f"v{version}" / FILE
     state, tensors = load_state(path), safetensors.torch.load_file(path)
@@ -61,3 +61,10 @@ def test_a_version_2_checkpoint_gives_the_kind_map_that_it_gave():
     found = checkpoint.load(STORED / "v3/best-int8.safetensors")(torch.linspace(0, 1, 3 * 64 * 64).view(1, 3, 64, 64))
     expected = safetensors.torch.load_file(STORED / "v3/responses.safetensors")
     torch.testing.assert_close(found["kinds"][0], expected["kinds"], atol=1e-4, rtol=1e-3)
+
+
+def test_a_version_3_checkpoint_gives_the_maps_that_it_gave():
+    network = checkpoint.load(STORED / "v4/best-int8.safetensors")
+    expected = safetensors.torch.load_file(STORED / "v4/responses.safetensors")["best-int8"]
+    assert network.config.region_reads_low
+    torch.testing.assert_close(response(network), expected, atol=1e-4, rtol=1e-3)

@@ -171,3 +171,13 @@ def test_two_processes_train_one_region_only_model(data, tmp_path):
     losses = [event.value for event in EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("train/loss")]
     assert len(losses) == 80 and sum(losses[-10:]) < 0.75 * sum(losses[:10])
     assert not checkpoint.load(tmp_path / "best.safetensors").config.edge_branch
+
+
+def test_a_blend_holds_its_share_of_the_first_model(data, tmp_path, tiny_model):
+    options = f"--init={tiny_model}", "--set=blend=0.25", "--set=head_lr=0.02"
+    assert train(data, tmp_path, *options, "--steps=40", "--validations=1", recipe="finetune").returncode == 0
+    name = "fusions.region.4.bias"
+    first, saved = (checkpoint.load(path).state_dict()[name] for path in (tiny_model, tmp_path / "best.safetensors"))
+    trained = load_state(tmp_path / FILE).average[name]
+    assert abs(trained - first) > 0.01
+    torch.testing.assert_close(saved, 0.25 * first + 0.75 * trained)
