@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from se2net.errors import SE2NetError
 from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate
+from se2net.simple import remove
 
 if TYPE_CHECKING:
     from se2net.predictor import Predictor
     from se2net.runtime.runner import Runner
 
-__all__ = ["SE2NetError", "load"]
-__version__ = "0.3.0"
+__all__ = ["SE2NetError", "load", "remove"]
+__version__ = "0.4.0"
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reads this when it is imported
 

@@ -4,8 +4,10 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -15,6 +17,7 @@ from se2net.console import tell, track
 from se2net.errors import SE2NetError
 from se2net.extras import require
 from se2net.hub import DEFAULT_MODEL, DETAIL, label, locate, shipped
+from se2net.options import FINDING, GROUPS, those_of
 from se2net.training.cli import add_kinds, train
 
 cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -38,57 +41,45 @@ def _options(
     """Salient object detection with SE²Net."""
 
 
+def _with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each option in options.py, in place of its **options."""
+    *own, _ = signature(command).parameters.values()
+    for title, group in GROUPS.items():
+        for name, option in group.items():
+            flag = Option(help=option.help, metavar=option.metavar, rich_help_panel=title)
+            kind: Any = Annotated[option.text | None if option.default is None else option.text, flag]
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=option.default, annotation=kind))
+    command.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    return command
+
+
 @cli.command()
+@_with_options
 def predict(
     inputs: Annotated[list[Path], Argument(help="Photos, folders of photos, or - for standard input.")],
     out: Annotated[Path, Option("--out", "-o", help="A folder; or for one photo, a file, or - for standard output.")],
     model: Model = DEFAULT_MODEL,
-    output: Annotated[Literal["cutout", "mask", "edge", "stages", "figure"], Option(help="What to write.")] = "cutout",
-    detail: Annotated[bool, Option(help="Find the outline at the photo's own resolution.")] = True,
-    crf: Annotated[bool, Option(help="Refine with a dense CRF.")] = False,
-    edge_guided: Annotated[bool, Option(help="Refine along the predicted edge.")] = False,
-    box: Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help="Take the object in this box.")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="X,Y", help="Keep the object here; may be repeated.")] = None,
-    drop: Annotated[list[str] | None, Option(metavar="X,Y", help="Drop the object here; may be repeated.")] = None,
-    largest: Annotated[bool, Option("--largest", help="Keep the largest object alone.")] = False,
-    mask: Annotated[Path | None, Option(help="Use this mask instead of finding one.")] = None,
-    background: Annotated[str, Option(help='A colour, "blur" or a picture.')] = "transparent",
-    crop: Annotated[bool, Option("--crop", help="Trim the cut-out to the object.")] = False,
-    size: Annotated[str | None, Option(metavar="WxH", help="Centre the object on a canvas of this size.")] = None,
-    margin: Annotated[str | None, Option(help="Room on each side, as a share of the canvas's side: 8%.")] = None,
-    shadow: Annotated[bool, Option("--shadow", help="Add a soft shadow.")] = False,
-    threshold: Annotated[float | None, Option(help="Make the edge hard at this level, such as 0.5.")] = None,
-    format: Annotated[Literal["png", "webp", "jpg", "jpeg"] | None, Option(show_default="-o's, or png")] = None,
-    quality: Annotated[int | None, Option(help="1 to 100, for a small WebP or JPEG.")] = None,
     recursive: Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace any file in the way, but no input.")] = False,
     detail_model: DetailModel = None,
     device: Device = None,
+    **options: Any,
 ) -> None:
     """Cut out the salient object, or write its maps. The same command resumes a run that was stopped."""
     from se2net.batch import command
-    from se2net.batch.outputs import Output
     from se2net.batch.record import RecordFault
-    from se2net.cutout.style import Style
-    from se2net.image import format_of
     from se2net.settings import Request
 
-    named = format_of(out.suffix) if command.names_a_file(out) else None
-    kind = format_of(format or named or "png")
-    if named and named != kind:
-        raise SE2NetError(f"--format {format} does not fit the name {out}")
-    request = Request.from_options(crf, edge_guided, detail, box, keep, drop, largest, mask)
-    style = Style.from_options(background, crop, threshold, size, margin, shadow)
-    files = [locate(model), locate(detail_model or DETAIL), mask, Path(background)]
-    options = request.toggles, box, keep, drop, output, kind, quality, background, crop, size, margin, shadow, threshold
+    request, output = Request.from_options(**those_of(FINDING, options)), command.output_for(out, options)
+    files = [locate(model), locate(detail_model or DETAIL), options["mask"], Path(options["background"])]
     try:
         failures = command.predict(
             inputs,
             out,
             request,
-            Output(output, kind, style, quality),
+            output,
             lambda: se2net.load(model, device, detail_model),
-            options=repr([se2net.__version__, options]),
+            options=repr([se2net.__version__, sorted(options.items())]),
             other_inputs=[path for path in files if path and path.is_file()],
             recursive=recursive,
             overwrite=overwrite,

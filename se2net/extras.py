@@ -16,7 +16,9 @@ _EVALUATE = _EDGE_GUIDED | {"scipy": "scipy>=1.11"}
 _PLOT = {"matplotlib": "matplotlib>=3.8"}
 _LOCK = {"filelock": "filelock>=3.16"}
 EXTRAS = {
-    "app": _EVALUATE | _LOCK | {"cachetools": "cachetools>=6", "gradio": "gradio>=6.34,<7"},
+    "app": _EVALUATE
+    | _LOCK
+    | {"cachetools": "cachetools>=6", "fastapi_offline": "fastapi-offline>=1.7", "gradio": "gradio>=6.34,<7"},
     "edge-guided": _EDGE_GUIDED,
     "evaluate": _EVALUATE,
     "onnx": _TORCH | {"onnxscript": "onnxscript>=0.7"},

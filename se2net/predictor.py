@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import cv2
 import numpy as np
@@ -17,12 +17,16 @@ from se2net.errors import SE2NetError
 from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
 from se2net.image.maps import sigmoid, to_logits
 from se2net.image.read import name_of
+from se2net.options import Choosing
 from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
 from se2net.refine.crf import CrfSettings
 from se2net.result import ALREADY_CUT_OUT, Maps, Prediction, Saliency
 from se2net.runtime.runner import Model, Runner
-from se2net.settings import Numbers, Request, Settings
+from se2net.settings import Request, Settings
 from se2net.threads import in_threads
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 BOX_MARGIN = 0.08  # the network needs to see some background round a box
 SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
@@ -63,17 +67,7 @@ class Predictor:
         return load, self.loaded_with, {"name": self.name}
 
     def predict(
-        self,
-        image: Source,
-        crf: bool = False,
-        edge_guided: bool = False,
-        *,
-        detail: bool = True,
-        box: Numbers | None = None,
-        keep: Sequence[Numbers] | None = (),
-        drop: Sequence[Numbers] | None = (),
-        largest: bool = False,
-        mask: Source | None = None,
+        self, image: Source, crf: bool = False, edge_guided: bool = False, **options: "Unpack[Choosing]"
     ) -> Saliency:
         """Find the salient object in a path, bytes, a binary file, a PIL image or an RGB array.
 
@@ -82,7 +76,7 @@ class Predictor:
         `keep` and `drop` are lists of (x, y) on separate objects. `largest` keeps the largest alone.
         `mask` is one of the photo's size that was corrected elsewhere, and it replaces ours.
         """
-        return self.run(image, Request.from_options(crf, edge_guided, detail, box, keep, drop, largest, mask))
+        return self.run(image, Request.from_options(crf, edge_guided, **options))
 
     def run(self, image: Source, request: Request) -> Saliency:
         """Run every step on one photo."""
@@ -98,8 +92,19 @@ class Predictor:
         alpha = mask if photo.alpha is None else np.minimum(mask, photo.alpha)
         return Saliency(photo, settings, self.name, partial(self._maps, photo, settings), alpha, WHOLE, [])
 
-    def predict_many(self, sources: Iterable[Source], request: Request) -> Iterator[Saliency | SE2NetError]:
-        """Yield each photo's result or error, in order and in bounded memory. Reading runs beside the network."""
+    def predict_many(
+        self, images: Iterable[Source], crf: bool = False, edge_guided: bool = False, **options: "Unpack[Choosing]"
+    ) -> Iterator[Saliency | SE2NetError]:
+        """Yield each photo's result, or the error that it would raise, in order and in bounded memory.
+
+        The arguments are those of `predict`. Reading runs beside the network, and a GPU takes photos in batches.
+        """
+        if isinstance(images, str | bytes) or not isinstance(images, Iterable):
+            raise SE2NetError("predict_many takes a list of photos: for one, call predict")
+        return self.run_many(images, Request.from_options(crf, edge_guided, **options))
+
+    def run_many(self, sources: Iterable[Source], request: Request) -> Iterator[Saliency | SE2NetError]:
+        """`predict_many`, with options that are already checked."""
 
         def read(source: Source) -> _Input | Saliency | SE2NetError:
             try:

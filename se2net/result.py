@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import cv2
 import numpy as np
@@ -23,8 +23,12 @@ from se2net.files import atomic_write
 from se2net.image import WHOLE, Photo, Window, encode, format_of, to_image
 from se2net.image.maps import disc, sigmoid
 from se2net.image.photo import Size, shrink
+from se2net.options import Look
 from se2net.refine import FUSION, Refinement, working_size
 from se2net.settings import Settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 NOTHING_SALIENT = "nothing salient was found, so the mask is empty"
 ALREADY_CUT_OUT = "it is already cut out, so what shows is kept: give a box to take one thing from it"
@@ -158,20 +162,20 @@ class Saliency:
         background: Background = None,
         crop: bool = False,
         threshold: float | None = None,
-        *,
-        size: Size | str | None = None,
-        margin: float | str | None = None,
-        shadow: bool = False,
+        **look: "Unpack[Look]",
     ) -> Image.Image:
         """Make the object alone: RGBA, or RGB on a background.
 
         `background` is a colour ("white", "#0a84ff", (10, 132, 255)), "blur", or another picture.
         `crop` trims to the object. `threshold`, between 0 and 1, makes the edge hard.
-        `size` centres the object on a canvas of that width and height.
+        `size` fits the object to a canvas of that width and height. A side that the photo's frame cut stays on the
+        canvas's edge, unless `centre` is true.
         `margin` is the room on each side, as a share of the canvas's side: 0.08 or "8%".
-        `shadow` adds a soft shadow.
+        `shadow` adds a soft shadow. `invert` keeps the background and clears the object.
+        `grow` moves the edge outwards, or inwards if negative, and `feather` softens it. Both are pixels of the photo.
+        `outline` draws a sticker's rim in `outline_colour`, that many pixels wide in the finished picture.
         """
-        style = Style.from_options(background, crop, threshold, size, margin, shadow)
+        style = Style.from_options(background, crop, threshold, **look)
         return to_image(cut_out(self.photo, self.alpha, style))
 
     def save(
@@ -181,18 +185,16 @@ class Saliency:
         crop: bool = False,
         threshold: float | None = None,
         *,
-        size: Size | str | None = None,
-        margin: float | str | None = None,
-        shadow: bool = False,
         format: str | None = None,
         quality: int | None = None,
+        **look: "Unpack[Look]",
     ) -> None:
         """Write the cut-out to a path or a binary file. Unlike Pillow's `save`, it keeps the profile and the DPI.
 
         `format` is "png", "webp" or "jpg": by default what the file's name says, or PNG if it has none.
         `quality`, 1 to 100, makes a WebP lossy or a JPEG smaller. The other arguments are those of `cutout`.
         """
-        style = Style.from_options(background, crop, threshold, size, margin, shadow)
+        style = Style.from_options(background, crop, threshold, **look)
         if not (isinstance(path, str | os.PathLike) or hasattr(path, "write")) or isinstance(path, io.TextIOBase):
             raise SE2NetError(f"save to a path or a binary file, not to {type(path).__name__}")
         name = path if isinstance(path, str | os.PathLike) else str(getattr(path, "name", ""))

@@ -1,6 +1,6 @@
 """What a caller asks of the pipeline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -10,12 +10,12 @@ from se2net.errors import SE2NetError
 from se2net.extras import require
 from se2net.image import Source, read_map
 from se2net.image.photo import Size
+from se2net.options import Numbers, Points
 from se2net.refine import BOTH, CRF, EDGE_GUIDED, FUSION
 from se2net.refine.crf import HOW_TO_INSTALL, CrfSettings, is_installed
 from se2net.refine.edge_guided import EdgeSettings
 
 DETAIL = "Detail"
-Numbers = Sequence[float] | str  # or text such as "10,20"
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,11 @@ class Request:
         cls,
         crf: bool = False,
         edge_guided: bool = False,
+        *,
         detail: bool = True,
         box: Numbers | None = None,
-        keep: Sequence[Numbers] | None = (),
-        drop: Sequence[Numbers] | None = (),
+        keep: Points = None,
+        drop: Points = None,
         largest: bool = False,
         mask: Source | None = None,
     ) -> "Request":
@@ -111,7 +112,7 @@ class Request:
         return replace(self.toggles, selection=selection)
 
 
-def _points(given: Sequence[Numbers] | None, verb: str) -> tuple[tuple[float, ...], ...]:
+def _points(given: Points, verb: str) -> tuple[tuple[float, ...], ...]:
     if given is None:
         return ()
     if not isinstance(given, Iterable):

@@ -20,6 +20,7 @@ STORED_AS = {
     8: TURN.ROTATE_270,
 }
 BROKEN = {
+    "modern.jxl": "JPEG XL",
     "cut-off.jpg": "damaged or cut off",
     "nearly-whole.jpg": "damaged or cut off",
     "empty.png": "the file is empty",
@@ -78,6 +79,7 @@ def write_broken(out):
     Image.fromarray(noise).save(jpeg := io.BytesIO(), "JPEG")
     (out / "cut-off.jpg").write_bytes(jpeg.getvalue()[: jpeg.tell() // 2])
     (out / "nearly-whole.jpg").write_bytes(jpeg.getvalue()[:-40])
+    (out / "modern.jxl").write_bytes(b"\xff\x0a" + bytes(60))
     (out / "empty.png").write_bytes(b"")
     (out / "web-page.jpg").write_text("<!doctype html><title>404</title>")
     (out / "drawing.png").write_text("%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n")

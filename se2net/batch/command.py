@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from se2net.batch.jobs import Job, find_photos, places, plan, write_results
 from se2net.batch.outputs import Output
@@ -13,13 +13,13 @@ from se2net.batch.pipes import PIPE, is_pipe, read_pipe
 from se2net.batch.record import MendedIsKept, Origin, Record, digest
 from se2net.console import tell, track
 from se2net.errors import SE2NetError
-from se2net.image import SUFFIXES, Photo
+from se2net.image import SUFFIXES, Photo, format_of
 from se2net.settings import Request
 
 if TYPE_CHECKING:
     from se2net.predictor import Predictor
 
-FILE_SUFFIXES = (".png", ".webp", ".jpg", ".jpeg")
+FILE_SUFFIXES = (".png", ".webp", ".jpg", ".jpeg", ".json")
 # Whoever writes one of these after -o wants such a file, and not a folder of that name.
 UNWRITTEN_SUFFIXES = SUFFIXES | {
     ".jxl",
@@ -38,6 +38,17 @@ UNWRITTEN_SUFFIXES = SUFFIXES | {
 
 def names_a_file(out: Path) -> bool:
     return out.suffix.lower() in FILE_SUFFIXES and not out.is_dir()
+
+
+def output_for(out: Path, options: Mapping[str, Any]) -> Output:
+    """What the options ask to be written. The name of a single file gives its format."""
+    suffix = out.suffix.lower() if names_a_file(out) else None
+    if suffix and (suffix == ".json") != (options["output"] == "coco"):
+        raise SE2NetError(f"--output {options['output']} does not fit the name {out}")
+    named = None if suffix in (None, ".json") else format_of(out.suffix)
+    if named and format_of(options["format"] or named) != named:
+        raise SE2NetError(f"--format {options['format']} does not fit the name {out}")
+    return Output.from_options({**options, "format": options["format"] or named})
 
 
 def predict(
@@ -102,7 +113,7 @@ def predict(
 
     if left:
         sources = (piped(job.source) if is_pipe(job.source) else job.source for job in left)
-        results = load().predict_many(sources, request)
+        results = load().run_many(sources, request)
         for job, failed, messages in track(write_results(left, results, output, write), len(left)):
             failures += failed
             if not failed and out != PIPE:
@@ -125,7 +136,7 @@ def _plan(
     photos = find_photos(inputs, record.folder, recursive, record.is_ours)
     if out != PIPE and not names_a_file(out):
         if not out.is_dir() and (out.exists() or out.suffix.lower() in UNWRITTEN_SUFFIXES):
-            raise SE2NetError(f"{out}: neither a folder nor a .png, .webp or .jpg file")
+            raise SE2NetError(f"{out}: neither a folder nor a .png, .webp, .jpg or .json file")
         return plan(photos, output.suffix, other_inputs)
     if output.kind == "stages":
         raise SE2NetError("stages are several files, so -o must name a folder")

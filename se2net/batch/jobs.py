@@ -80,7 +80,7 @@ def write_results(
             named = str(result).startswith(str(job.source))
             return Outcome(job, True, [str(result) if named else f"{job.source}: {result}"])
         try:
-            for name, data in output.files(result):
+            for name, data in output.files(result, job.source.name):
                 write(job, job.target / name, data)
         except (SE2NetError, OSError) as error:
             return Outcome(job, True, [f"{job.source}: {error}"])

@@ -1,20 +1,20 @@
 """The files that one photo's result becomes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal
+from typing import Any
 
 import numpy as np
 
-from se2net.cutout.compose import cut_out, hardened
+from se2net.batch.coco import coco_file
+from se2net.cutout.compose import cut_out, styled_mask
 from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
-from se2net.image import NO_ALPHA_IN_JPEG, encode
+from se2net.image import NO_ALPHA_IN_JPEG, Photo, encode, format_of
 from se2net.image.write import check_quality
+from se2net.options import STYLING, Kind, those_of
 from se2net.result import Saliency
-
-Kind = Literal["cutout", "mask", "edge", "stages", "figure"]
 
 
 @dataclass(frozen=True)
@@ -29,41 +29,53 @@ class Output:
         check_quality(self.format, self.quality)
         if self.kind == "cutout" and self.format == "jpg" and style.background is None:
             raise SE2NetError(NO_ALPHA_IN_JPEG)
-        if self.kind != "cutout" and (style.background is not None or style.crop or style.shadow):
-            raise SE2NetError(f"a background, a shadow and framing apply to cut-outs, not to {self.kind} output")
-        if self.kind not in ("cutout", "mask") and style.threshold is not None:
-            raise SE2NetError(f"a threshold applies to cut-outs and masks, not to {self.kind} output")
+        if self.kind != "cutout" and (style.background is not None or style.crop or style.shadow or style.outline):
+            raise SE2NetError(f"a background, a shadow, an outline and framing apply to cut-outs, not to {self.kind}")
+        if self.kind not in ("cutout", "mask", "coco") and style.of_the_mask != Style():
+            raise SE2NetError(f"a change to the edge applies to cut-outs and masks, not to {self.kind} output")
+        if self.kind == "coco" and self.format != "png":
+            raise SE2NetError("coco output is JSON, so it takes no format")
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Output":
+        """Check the values of the options for the look and for the file."""
+        style = Style.from_options(**those_of(STYLING, options))
+        return cls(options["output"], format_of(options["format"] or "png"), style, options["quality"])
 
     @property
     def suffix(self) -> str:
         """Stages go in a folder, which has none."""
-        return "" if self.kind == "stages" else f".{self.format}"
+        return {"stages": "", "coco": ".json"}.get(self.kind, f".{self.format}")
 
-    def encode(self, result: Saliency) -> bytes:
-        """Make the one file of any kind but stages."""
+    def picture(self, result: Saliency) -> Photo | np.ndarray:
+        """Make the one picture of a cut-out, a mask, an edge map or a figure."""
         if self.kind == "cutout":
-            return encode(cut_out(result.photo, result.alpha, self.style), self.format, self.quality)
-        if self.kind == "figure":
-            return encode(np.asarray(result.figure()), self.format, self.quality)
-        if self.kind == "stages":
-            raise SE2NetError("stages are several files, so they need a folder")
+            return cut_out(result.photo, result.alpha, self.style)
         if self.kind == "mask":
-            threshold = self.style.threshold
-            return self._map(result, result.alpha if threshold is None else hardened(result.alpha, threshold))
+            return styled_mask(result.photo, result.alpha, self.style)
+        if self.kind == "figure":
+            return np.asarray(result.figure())
         if result.edge is None:
             raise SE2NetError("this model has no edge branch")
-        return self._map(result, result.edge)
+        return result.edge
 
-    def files(self, result: Saliency) -> Iterator[tuple[str, bytes]]:
+    def encode(self, result: Saliency, name: str = "") -> bytes:
+        """Make the one file of any kind but stages. `name` is the photo's, which a COCO file states."""
+        if self.kind == "stages":
+            raise SE2NetError("stages are several files, so they need a folder")
+        if self.kind == "coco":
+            return coco_file(styled_mask(result.photo, result.alpha, self.style) > 127, name)
+        dpi = None if self.kind == "figure" else result.photo.dpi
+        return encode(self.picture(result), self.format, self.quality, dpi)
+
+    def files(self, result: Saliency, name: str) -> Iterator[tuple[str, bytes]]:
         """Make each file, with its name inside the target: none but for stages."""
         if self.kind != "stages":
-            yield "", self.encode(result)
+            yield "", self.encode(result, name)
             return
         for branch, step in product(result.prediction.logits, result.prediction.steps):
-            yield f"{map_name(branch, step)}.{self.format}", self._map(result, result.stage_map(branch, step))
-
-    def _map(self, result: Saliency, values: np.ndarray) -> bytes:
-        return encode(values, self.format, self.quality, result.photo.dpi)
+            data = encode(result.stage_map(branch, step), self.format, self.quality, result.photo.dpi)
+            yield f"{map_name(branch, step)}.{self.format}", data
 
 
 def map_name(branch: str, step: str) -> str:

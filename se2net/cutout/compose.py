@@ -1,53 +1,56 @@
 """From a photo and its alpha to a finished picture: the edge, the canvas, the shadow and the background."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from se2net.cutout.foreground import foreground, local_mean, purity, reduced, rim_alpha, to_levels
-from se2net.cutout.objects import connected_to
-from se2net.cutout.style import Style, checked_canvas
+from se2net.cutout import edge
+from se2net.cutout.foreground import extended, foreground, local_mean, purity, reduced, rim_alpha, to_levels
+from se2net.cutout.framing import Layout, lay_out
+from se2net.cutout.style import Colour, Style
 from se2net.image import colour
-from se2net.image.photo import Photo, Size, scaled, to_uint8
+from se2net.image.photo import Photo, to_uint8
 
 FAINT = 0.04  # less alpha than this is invisible, yet would keep the removed background's colours in the file
 SHADOW_OPACITY = 0.4
 SHADOW_BLUR, SHADOW_DROP = 0.016, 0.018  # shares of the object's size
 
 
-class Layout(NamedTuple):
-    part: tuple[slice, slice]  # of the photo
-    size: Size  # of that part on the canvas
-    canvas: Size
-
-    @property
-    def corner(self) -> tuple[int, int]:
-        return (self.canvas[0] - self.size[0]) // 2, (self.canvas[1] - self.size[1]) // 2
-
-
 def cut_out(photo: Photo, alpha: np.ndarray, style: Style) -> Photo:
     """Compose a cut-out from uint8 alpha. It keeps the profile and DPI. Where its alpha is 0, so is its colour."""
-    alpha = _without_faint(alpha) if style.threshold is None else hardened(alpha, style.threshold)
-    layout = _lay_out(alpha, style)
-    rgb = _own_colours(photo, alpha)
+    crisp = _without_faint(_shaped(photo, alpha, style))
+    rgb, alpha = _own_colours(photo, crisp), crisp
+    if style.feather:
+        alpha = _without_faint(edge.feathered(crisp, style.feather))
+        rgb = extended(rgb, crisp, alpha)
+    layout = lay_out(alpha, style)
     layer = Photo(rgb[layout.part], alpha[layout.part], photo.profile, photo.dpi)
     if layer.size != layout.size or layer.size != layout.canvas:
         layer = _placed(layer, layout)
+    if style.outline:
+        layer = _with_outline(layer, style)
     if style.shadow:
         layer = _with_shadow(layer)
     if style.background is None:
         return layer
     assert layer.alpha is not None
-    canvas = _backdrop(photo, alpha, style, layout)
+    canvas = backdrop(photo, alpha, style, layout)
     canvas.paste(Image.fromarray(layer.rgb), mask=Image.fromarray(layer.alpha))
     return replace(layer, rgb=np.asarray(canvas), alpha=None)
 
 
-def hardened(alpha: np.ndarray, threshold: float) -> np.ndarray:
-    return cv2.threshold(alpha, threshold * 255, 255, cv2.THRESH_BINARY)[1]
+def styled_mask(photo: Photo, alpha: np.ndarray, style: Style) -> np.ndarray:
+    """The mask with the style's changes to its edge, and inverted if the style says so."""
+    return edge.feathered(_shaped(photo, alpha, style), style.feather)
+
+
+def _shaped(photo: Photo, alpha: np.ndarray, style: Style) -> np.ndarray:
+    alpha = edge.grown(alpha, style.grow) if style.grow else alpha
+    alpha = alpha if style.threshold is None else edge.hardened(alpha, style.threshold)
+    alpha = ~alpha if style.invert else alpha
+    return alpha if photo.alpha is None or not (style.grow or style.invert) else np.minimum(alpha, photo.alpha)
 
 
 def _without_faint(alpha: np.ndarray) -> np.ndarray:
@@ -63,28 +66,6 @@ def _own_colours(photo: Photo, alpha: np.ndarray) -> np.ndarray:
     return rgb
 
 
-def _lay_out(alpha: np.ndarray, style: Style) -> Layout:
-    x, y, (height, width) = 0, 0, alpha.shape
-    if style.crop and alpha.max() > 127:
-        x, y, width, height = _object_box(alpha)
-    part, size, inner = np.s_[y : y + height, x : x + width], (width, height), 1 - 2 * style.margin
-    if style.size:
-        return Layout(part, scaled(size, inner * min(style.size[0] / width, style.size[1] / height)), style.size)
-    return Layout(part, size, checked_canvas(scaled(size, 1 / inner)) if style.margin else size)
-
-
-def _object_box(alpha: np.ndarray) -> tuple[int, ...]:
-    """The x, y, width and height of the objects, without specks that are faint, or tiny beside the largest."""
-    x, y, width, height = cv2.boundingRect(alpha)
-    alpha = alpha[y : y + height, x : x + width]
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((alpha > 127).view(np.uint8))
-    areas = stats[:, cv2.CC_STAT_AREA]
-    areas[0] = 0
-    objects = connected_to(alpha > 0, (areas > 0.002 * areas.max())[labels])
-    left, top, width, height = cv2.boundingRect(objects.view(np.uint8))
-    return x + left, y + top, width, height
-
-
 def _placed(layer: Photo, layout: Layout) -> Photo:
     assert layer.alpha is not None
     image = Image.fromarray(np.dstack([layer.rgb, layer.alpha]))
@@ -94,6 +75,11 @@ def _placed(layer: Photo, layout: Layout) -> Photo:
     return replace(layer, rgb=cv2.copyTo(np.asarray(canvas.convert("RGB")), alpha), alpha=alpha)
 
 
+def _with_outline(layer: Photo, style: Style) -> Photo:
+    assert layer.alpha is not None
+    return _over(layer, _in_profile(style.outline_colour, layer), edge.sticker(layer.alpha, style.outline))
+
+
 def _with_shadow(layer: Photo) -> Photo:
     assert layer.alpha is not None
     small = reduced(layer.alpha, 500)
@@ -101,19 +87,30 @@ def _with_shadow(layer: Photo) -> Photo:
     extent = max(np.sqrt(width * height), 1)
     dropped = cv2.warpAffine(small, np.array([[1, 0, 0], [0, 1, SHADOW_DROP * extent]]), small.shape[::-1])
     blurred = cv2.GaussianBlur(dropped, (0, 0), SHADOW_BLUR * extent)
-    shadow = Image.new("RGBA", layer.size)
-    shadow.putalpha(Image.fromarray(cv2.resize(to_levels(blurred * SHADOW_OPACITY), layer.size)))
-    shadow.alpha_composite(Image.fromarray(np.dstack([layer.rgb, layer.alpha])))
-    return replace(layer, rgb=np.asarray(shadow.convert("RGB")), alpha=np.asarray(shadow.getchannel("A")))
+    return _over(layer, (0, 0, 0), cv2.resize(to_levels(blurred * SHADOW_OPACITY), layer.size))
 
 
-def _backdrop(photo: Photo, alpha: np.ndarray, style: Style, layout: Layout) -> Image.Image:
+def _over(layer: Photo, levels: Colour, alpha: np.ndarray) -> Photo:
+    """Lay the layer over a shape of one colour."""
+    assert layer.alpha is not None
+    both = Image.new("RGB", layer.size, levels)
+    both.putalpha(Image.fromarray(alpha))
+    both.alpha_composite(Image.fromarray(np.dstack([layer.rgb, layer.alpha])))
+    alpha = np.asarray(both.getchannel("A"))
+    return replace(layer, rgb=cv2.copyTo(np.asarray(both.convert("RGB")), alpha), alpha=alpha)
+
+
+def _in_profile(srgb: Colour, photo: Photo) -> Colour:
+    return tuple(colour.convert(Image.new("RGB", (1, 1), srgb), None, photo.profile)[0, 0].tolist())
+
+
+def backdrop(photo: Photo, alpha: np.ndarray, style: Style, layout: Layout) -> Image.Image:
+    """The style's background, which must not be transparent, at the canvas's size and in the photo's profile."""
     if isinstance(picture := style.background, Photo):
         filled = ImageOps.fit(Image.fromarray(replace(picture, profile=None).to_srgb(255)), layout.canvas)
         return Image.fromarray(colour.convert(filled, picture.profile, photo.profile))
     if isinstance(style.background, tuple):
-        levels = colour.convert(Image.new("RGB", (1, 1), style.background), None, photo.profile)
-        return Image.new("RGB", layout.canvas, tuple(levels[0, 0].tolist()))
+        return Image.new("RGB", layout.canvas, _in_profile(style.background, photo))
     return Image.fromarray(_blurred(photo, alpha, layout))
 
 

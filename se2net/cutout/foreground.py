@@ -37,6 +37,15 @@ def foreground(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return result
 
 
+def extended(rgb: np.ndarray, alpha: np.ndarray, wider: np.ndarray) -> np.ndarray:
+    """Carry a cut-out's colours out to a wider alpha, so that a feathered edge shows none of the old background."""
+    weight = reduced(alpha, MEANS_SIDE) / 255
+    means = local_mean(reduced(rgb, MEANS_SIDE), purity(cv2.erode(weight, np.ones((3, 3))), weight))
+    filled = Image.fromarray(cv2.resize(to_levels(means), alpha.shape[::-1]))
+    filled.paste(Image.fromarray(rgb), mask=Image.fromarray(alpha))
+    return cv2.copyTo(np.asarray(filled), wider)
+
+
 def rim_alpha(alpha: np.ndarray) -> np.ndarray:
     """The least alpha near each pixel, as far away as the background's hue can be smeared."""
     return cv2.erode(alpha, np.ones((2 * SPILL_RIM + 1,) * 2, np.uint8))

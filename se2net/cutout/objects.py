@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from se2net.errors import SE2NetError
+from se2net.image.maps import distance_to
 from se2net.image.photo import WHOLE, Size, Window, fit, shrink
 
 Point = tuple[float, float]  # shares of the photo's width and height
@@ -97,7 +98,7 @@ def wanted_area(region: np.ndarray, window: Window, selection: Selection, size: 
     if selection.largest and wanted:
         wanted = {max(wanted, key=np.bincount(labels.ravel()).__getitem__)}
     kept = np.isin(labels, list(wanted))
-    return area & (_distance_to(kept) < _distance_to((labels > 0) & ~kept))
+    return area & (distance_to(kept) < distance_to((labels > 0) & ~kept))
 
 
 def chosen_from(alpha: np.ndarray, selection: Selection) -> np.ndarray:
@@ -133,7 +134,7 @@ def paint(logits: np.ndarray, window: Window, strokes: tuple[Stroke, ...]) -> np
     """Put rough strokes on logits of `window`: sure along their middles, and in doubt about their rims."""
     for stroke in strokes:
         radius = _radius(stroke, window, logits.shape)
-        depth = radius - _distance_to(_line(stroke, window, logits.shape, 0))
+        depth = radius - distance_to(_line(stroke, window, logits.shape, 0))
         claim = (depth * 6 / ((1 - STROKE_CORE) * radius)).clip(max=8)
         logits = np.maximum(logits, claim) if stroke.keep else np.minimum(logits, -claim)
     return logits
@@ -161,7 +162,3 @@ def _box_mask(box: Window, window: Window, size: Size) -> np.ndarray:
     mask = np.zeros(size[::-1], bool)
     mask[box.inside(window).grown(0).slices(size)] = True
     return mask
-
-
-def _distance_to(area: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~area).astype(np.uint8), cv2.DIST_L2, 5).clip(max=1e6)

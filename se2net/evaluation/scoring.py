@@ -79,7 +79,7 @@ def measure_model(predictor: Predictor, pairs: Sequence[Pair], only: Collection[
                 rows["edge", step] = measure(to_uint8(result.stage_map("edge", step)), line, structural=False)
         return rows
 
-    results = predictor.predict_many((pair.image for pair in pairs), Request(UNREFINED))
+    results = predictor.run_many((pair.image for pair in pairs), Request(UNREFINED))
     return in_threads(one, zip(pairs, results, strict=True))
 
 

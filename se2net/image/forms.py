@@ -41,6 +41,8 @@ def why_unread(file: IO[bytes]) -> str:
     start = file.read(32)
     if start[:4] in (b"II*\0", b"MM\0*"):
         return tiff.why_unread(file, start)
+    if start.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
+        return "a JPEG XL file, which SE²Net does not read: save it as JPEG or PNG"
     if b"avif" in start:
         return "an AVIF that is damaged, or in an early form with unlabelled transparency: save it as PNG"
     return "not an image in a format that SE²Net reads"

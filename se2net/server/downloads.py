@@ -10,12 +10,13 @@ from zipfile import ZipFile
 import numpy as np
 
 from se2net.batch.jobs import Job, plan, write_results
-from se2net.batch.outputs import Kind, Output, map_name
+from se2net.batch.outputs import Output, map_name
 from se2net.cutout.objects import Selection
 from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
 from se2net.files import atomic_write
 from se2net.image import encode
+from se2net.options import Kind
 from se2net.result import Saliency
 from se2net.server.choices import Choices
 from se2net.server.state import AppState
@@ -75,7 +76,7 @@ def many(state: AppState, choices: Choices, photos: list[str], kind: Kind) -> It
                     archive.writestr(target.relative_to(folder).as_posix(), data)
 
             yield None, f"Working on {len(jobs)} photos…"
-            results = state.predictor(choices.model).predict_many((job.source for job in jobs), request)
+            results = state.predictor(choices.model).run_many((job.source for job in jobs), request)
             for count, (job, failed, messages) in enumerate(write_results(jobs, results, output, write), 1):
                 done += not failed
                 lines += [message.replace(str(job.source), job.source.name) for message in messages]

@@ -4,11 +4,10 @@ import asyncio
 import io
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, NamedTuple
 
 import gradio as gr
 from gradio.context import LocalContext
-from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -18,9 +17,10 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from se2net.batch.outputs import Output
-from se2net.cutout.style import Style, named_background
+from se2net.cutout.style import named_background
 from se2net.errors import SE2NetError, TooLarge
-from se2net.image import format_of
+from se2net.options import FINDING, those_of
+from se2net.server.fields import FILES, MEDIA_TYPES, NOTE, read_fields
 from se2net.server.state import AppState
 from se2net.server.storage import MAX_UPLOAD_BYTES
 from se2net.settings import Request
@@ -29,34 +29,13 @@ QUEUE_SIZE = 40  # requests that wait, here and on the page together
 MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 100_000  # with room for the form round a file
 MAX_WAITING_BYTES = 500_000_000
 UPLOAD_SECONDS = 300
-PARTS = ("file", "mask", "background")
-NOTE = "X-SE2Net-Note"
+MAX_FIELDS = 200
 UNFINISHED = "the upload did not finish"
-MEDIA_TYPES = {"png": "image/png", "webp": "image/webp", "jpg": "image/jpeg"}
 
 
-class Options(BaseModel):
-    """The query: the options of `se2net predict`, but for those that name a path."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    model: str | None = None
-    output: Literal["cutout", "mask", "edge", "figure"] = "cutout"
-    detail: bool = True
-    crf: bool = False
-    edge_guided: bool = False
-    box: str | None = None
-    keep: list[str] = []
-    drop: list[str] = []
-    largest: bool = False
-    background: str = "transparent"
-    crop: bool = False
-    size: str | None = None
-    margin: str | None = None
-    shadow: bool = False
-    threshold: float | None = None
-    format: str = "png"
-    quality: int | None = None
+class _Form(NamedTuple):
+    files: dict[str, io.BytesIO]
+    fields: list[tuple[str, str]]
 
 
 class _Refusal(Exception):
@@ -86,9 +65,11 @@ class CutoutRoute:
     async def answer(self, http: HttpRequest) -> Response:
         upload = _Upload()
         try:
-            options = _options(http)
+            query = http.query_params.multi_items()
+            read_fields(query)  # so that a bad option is refused before the upload is read
             self._check_queue()
-            files = await self._receive(http, upload)
+            files, fields = await self._receive(http, upload)
+            options = read_fields(query + fields)
             async with self._turn:
                 if await http.is_disconnected():
                     raise ClientDisconnect
@@ -107,8 +88,8 @@ class CutoutRoute:
         if sum(upload.reading is None for upload in self._uploads) + self.waiting_on_page() >= QUEUE_SIZE:
             raise _Refusal(503, "the queue is full: try again shortly")
 
-    async def _receive(self, http: HttpRequest, upload: _Upload) -> dict[str, io.BytesIO]:
-        reading = upload.reading = asyncio.create_task(self._files(http, upload))
+    async def _receive(self, http: HttpRequest, upload: _Upload) -> _Form:
+        reading = upload.reading = asyncio.create_task(self._form(http, upload))
         self._uploads.append(upload)
         try:
             await asyncio.wait([reading], timeout=UPLOAD_SECONDS)
@@ -118,10 +99,10 @@ class CutoutRoute:
                 raise _Refusal(400, UNFINISHED)
         finally:
             reading.cancel()
-        files = reading.result()
+        form = reading.result()
         self._check_queue()
         upload.reading = None
-        return files
+        return form
 
     async def _body(self, http: HttpRequest, upload: _Upload) -> AsyncGenerator[bytes, None]:
         declared = int(http.headers.get("content-length", 0))
@@ -141,48 +122,33 @@ class CutoutRoute:
                 upload.reading.cancel()
                 self._uploads.remove(upload)
 
-    async def _files(self, http: HttpRequest, upload: _Upload) -> dict[str, io.BytesIO]:
+    async def _form(self, http: HttpRequest, upload: _Upload) -> _Form:
         body = self._body(http, upload)
         if not http.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            return {"file": io.BytesIO(b"".join([chunk async for chunk in body]))}
-        form = await _InMemoryParser(http.headers, body, max_files=len(PARTS), max_fields=20).parse()
-        files = {}
+            return _Form({"file": io.BytesIO(b"".join([chunk async for chunk in body]))}, [])
+        form = await _InMemoryParser(http.headers, body, max_files=len(FILES), max_fields=MAX_FIELDS).parse()
+        files, fields = {}, []
         for name, part in form.multi_items():
-            if name not in PARTS or name in files or not isinstance(part, UploadFile):
-                raise SE2NetError(f"the form takes one file each as {', '.join(PARTS)}, and options go in the URL")
-            files[name] = io.BytesIO(await part.read())
-            files[name].name = (part.filename or name)[:200]
+            if not isinstance(part, UploadFile):
+                fields += [] if name in FILES and not part else [(name, part)]  # a file that was left blank
+            elif name not in FILES or name in files:
+                raise SE2NetError(f"the form takes one file each as {', '.join(FILES)}")
+            elif part.filename or part.size:
+                files[name] = io.BytesIO(await part.read())
+                files[name].name = (part.filename or name)[:200]
         await form.close()
         if "file" not in files:
             raise SE2NetError("send the photo as the form's file, as in: curl -F file=@photo.jpg")
-        return files
+        return _Form(files, fields)
 
-    def _make(self, http: HttpRequest, options: Options, files: dict[str, io.BytesIO]) -> Response:
+    def _make(self, http: HttpRequest, options: dict[str, Any], files: dict[str, io.BytesIO]) -> Response:
         LocalContext.request.set(gr.Request(http))  # type: ignore[arg-type]  # ZeroGPU finds the visitor's token here
         with self.state.full_size:
-            background = files.get("background") or named_background(options.background)
-            framing = options.size, options.margin, options.shadow
-            style = Style.from_options(background, options.crop, options.threshold, *framing)
-            output = Output(options.output, format_of(options.format), style, options.quality)
-            choosing = options.box, options.keep, options.drop, options.largest, files.get("mask")
-            request = Request.from_options(options.crf, options.edge_guided, options.detail, *choosing)
-            predictor = self.state.predictor(options.model or next(iter(self.state.loaders)))
+            background = files.get("background") or named_background(options["background"])
+            output = Output.from_options(options | {"background": background})
+            request = Request.from_options(**those_of(FINDING, options), mask=files.get("mask"))
+            predictor = self.state.predictor(options["model"] or next(iter(self.state.loaders)))
             result = predictor.run(files["file"], request)
             headers = {NOTE: "; ".join(result.notes), "Access-Control-Expose-Headers": NOTE} if result.notes else None
-            return Response(output.encode(result), headers=headers, media_type=MEDIA_TYPES[output.format])
-
-
-def _options(http: HttpRequest) -> Options:
-    query = http.query_params
-    given: dict[str, object] = {name.replace("-", "_"): value for name, value in query.items()}
-    for name, value in given.items():
-        if name in ("keep", "drop"):
-            given[name] = query.getlist(name)
-        elif value == "":  # a flag, as in ?crop
-            given[name] = "true"
-    try:
-        return Options.model_validate(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = "no such option" if fault["type"] == "extra_forbidden" else fault["msg"]
-        raise SE2NetError(f"{str(fault['loc'][0])[:80]}: {cause}") from None
+            data = output.encode(result, getattr(files["file"], "name", ""))
+            return Response(data, headers=headers, media_type=MEDIA_TYPES[output.suffix])

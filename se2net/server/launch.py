@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import se2net
+from se2net.errors import SE2NetError
 from se2net.files import EXAMPLES
 from se2net.hub import DEFAULT_MODEL, label, locate, shipped
 
@@ -29,14 +30,19 @@ def serve(
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 
     import gradio as gr
+    from starlette.middleware import Middleware
 
     from se2net.runtime import pick_runner
+    from se2net.server import access
     from se2net.server.http import QUEUE_SIZE, CutoutRoute
     from se2net.server.page import build_page
+    from se2net.server.routes import small_routes
     from se2net.server.state import AppState
     from se2net.server.storage import MAX_UPLOAD_BYTES, Storage, own_folder
 
     runner = import_module("se2net.runtime.zerogpu").ZeroGpuRunner(device) if zerogpu else pick_runner(device)
+    if (secret := os.getenv(access.VARIABLE)) == "":
+        raise SE2NetError(f"{access.VARIABLE} is set but empty: give it a value, or unset it to serve with no login")
     names = offered(models)
     loaders = {name: partial(_load, name, model, runner, detail_model, not zerogpu) for name, model in names.items()}
 
@@ -56,7 +62,10 @@ def serve(
         page.launch(
             server_name=host,
             server_port=port,
-            app_kwargs={"routes": [CutoutRoute(state, lambda: len(page._queue)).route]},
+            app_kwargs={
+                "routes": [CutoutRoute(state, lambda: len(page._queue)).route, *small_routes(bool(secret))],
+                "middleware": [Middleware(access.RequireSecret, secret)] if secret else [],
+            },
             max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=100,  # Gradio keeps the last panels that it sent to each visitor
             theme=theme.set(body_text_color_subdued="*neutral_500", checkbox_border_color_dark="*neutral_400"),

@@ -60,7 +60,7 @@ def _wire_api(state: AppState, parts: Parts) -> None:
             if not image:
                 raise SE2NetError("give an image")
             with state.upload(image) as file:
-                result = state.predictor(model).run(file, Request.from_options(crf, edge_guided, detail))
+                result = state.predictor(model).run(file, Request.from_options(crf, edge_guided, detail=detail))
             return downloads.mask_and_cutout(state, image, result)
 
     options = [parts.controls[name] for name in ("crf", "edge_guided", "model", "detail")]

@@ -141,7 +141,9 @@ class AppState:
         size, margin = None, None
         if choices.crop:
             size, margin = (choices.size or "").strip() or None, choices.margin / 100
-        return Style.from_options(background, choices.crop, choices.hard_threshold, size, margin, choices.shadow)
+        return Style.from_options(
+            background, choices.crop, choices.hard_threshold, size=size, margin=margin, shadow=choices.shadow
+        )
 
     def sweep(self) -> None:
         """Delete expired files, and what was computed from them."""

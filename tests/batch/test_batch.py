@@ -14,7 +14,6 @@ from PIL import Image
 
 from se2net.batch import record
 from se2net.batch.jobs import plan
-from se2net.settings import Request
 from se2net.threads import THREADS
 
 
@@ -167,7 +166,7 @@ def test_an_interrupted_run_goes_on(quick, photos, tmp_path, monkeypatch, out):
 
 def test_only_a_few_photos_are_in_memory_at_once(predictor):
     sources = iter([CAT] * 1000)
-    results = predictor.predict_many(sources, Request.from_options(detail=False))
+    results = predictor.predict_many(sources, detail=False)
     next(results)
     results.close()
     assert 1000 - len(list(sources)) <= 2 * THREADS + 1
@@ -177,7 +176,7 @@ def test_batches_keep_each_answer_with_its_file(predictor, monkeypatch):
     paths = [CAT, COFFEE, Path("gone.jpg"), COFFEE, CAT]
     single = {path: predictor.predict(path, detail=False).mask for path in (CAT, COFFEE)}
     monkeypatch.setattr(predictor.runner, "batch_size", 2)
-    for path, found in zip(paths, predictor.predict_many(paths, Request.from_options(detail=False)), strict=True):
+    for path, found in zip(paths, predictor.predict_many(paths, detail=False), strict=True):
         if path.exists():
             assert np.abs(found.mask - single[path]).mean() < 0.005
         else:

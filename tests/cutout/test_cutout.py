@@ -108,6 +108,9 @@ def test_a_lossy_file_holds_nothing_of_the_background():
         ({"threshold": 128}, "between 0 and 1"),
         ({"size": "2000"}, "WIDTHxHEIGHT"),
         ({"size": (20_000, 20_000)}, "120 megapixels"),
+        ({"grow": float("nan")}, "-1000 to 1000 pixels"),
+        ({"feather": -1}, "0 to 1000 pixels"),
+        ({"outline_colour": "blur"}, "opaque colour"),
         ({"margin": 8}, "such as 8%"),
     ],
 )

@@ -22,6 +22,7 @@ from PIL import Image
 from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
+from se2net.options import OPTIONS
 from se2net.server import http
 from se2net.server.guard import NOT_UPLOADED
 from se2net.server.launch import offered
@@ -140,6 +141,20 @@ def test_one_request_gives_a_framed_cut_out_and_leaves_no_file(server, coffee):
     assert answer.headers["content-type"] == "image/png"
     np.testing.assert_array_equal(pixels(io.BytesIO(answer.content)), np.asarray(expected))
     assert set(server.temp.rglob("*")) <= before
+
+
+def test_options_may_be_form_fields_and_a_colour_needs_no_hash(server, coffee):
+    fields = {"background": "00ff00", "grow": "-2", "outline-colour": "red", "outline": "4", "box": "", "mask": ""}
+    answer = httpx.post(f"{server.url}/cutout?crop", data=fields, files={"file": COFFEE.read_bytes()}, timeout=120)
+    expected = coffee.cutout("#00ff00", True, grow=-2, outline=4, outline_colour="red")
+    np.testing.assert_array_equal(pixels(io.BytesIO(answer.content)), np.asarray(expected))
+    assert cutout(server, "output=coco").json()["annotations"][0]["area"] > 50_000
+
+
+def test_health_and_the_description_of_the_api(server):
+    assert httpx.get(f"{server.url}/health").json()["status"] == "ok"
+    parameters = httpx.get(f"{server.url}/openapi.json").json()["paths"]["/cutout"]["post"]["parameters"]
+    assert {parameter["name"] for parameter in parameters} == OPTIONS.keys() - {"mask"} | {"model"}
 
 
 def test_the_route_takes_a_bare_body_a_mask_and_a_background(server):
