@@ -13,7 +13,7 @@ from se2net.cutout.objects import bounds
 from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import find_pairs
 from se2net.image import Photo, read_mask, read_photo, resample
-from se2net.settings import Settings
+from se2net.pipeline import OpenPhoto
 
 MARGIN, LONGEST = 0.2, 1600  # of the crop round the object
 RIGHT = 0.9  # the IoU at which the network alone has the object right
@@ -54,7 +54,7 @@ def main(
         if (before & truth).sum() > RIGHT * (before | truth).sum():
             for label in stages:
                 predictor.detail = stages[label]
-                alpha = predictor.finish(photo, plain.prediction, Settings()).alpha
+                alpha = OpenPhoto(predictor, photo, plain.prediction).result().alpha
                 rows[label][name] = *spoilt(truth, before, alpha > 127), float(outline.measure(alpha)["boundary_f"])
     for label, found in rows.items():
         (bitten, padded, boundary), count = np.sum(list(found.values()), 0), len(found)

@@ -11,7 +11,7 @@ from se2net.cutout.detail import RULES, DetailStage
 from se2net.evaluation.metrics import Scores
 from se2net.evaluation.pairs import find_pairs
 from se2net.evaluation.scoring import Truth
-from se2net.settings import Settings
+from se2net.pipeline import OpenPhoto
 
 
 def variants(stage: object) -> dict[str, DetailStage]:
@@ -26,7 +26,7 @@ def main(images: Path, masks: Path, model: str = "dinov2") -> None:
         plain, truth = predictor.predict(pair.image, detail=False), Truth(pair.mask)
         for label, stage in stages.items():
             predictor.detail = stage
-            scores[label].add(truth.measure(predictor.finish(plain.photo, plain.prediction, Settings()).alpha, False))
+            scores[label].add(truth.measure(OpenPhoto(predictor, plain.photo, plain.prediction).result().alpha, False))
     for label, total in scores.items():
         print(
             "{}: band MAE {band_mae:.4f}, boundary F {boundary_f:.4f}, MAE {mae:.4f}".format(label, **total.summary())

@@ -14,11 +14,11 @@ _TORCH = {
 }
 _EVALUATE = _EDGE_GUIDED | {"scipy": "scipy>=1.11"}
 _PLOT = {"matplotlib": "matplotlib>=3.8"}
+_SAM = {"transformers": "transformers>=5.0"}
 _LOCK = {"filelock": "filelock>=3.16"}
 EXTRAS = {
-    "app": _EVALUATE
-    | _LOCK
-    | {"cachetools": "cachetools>=6", "fastapi_offline": "fastapi-offline>=1.7", "gradio": "gradio>=6.34,<7"},
+    "app": _EVALUATE | _LOCK | {"fastapi_offline": "fastapi-offline>=1.7", "gradio": "gradio>=6.34,<7"},
+    "clicks": _TORCH | _SAM,
     "edge-guided": _EDGE_GUIDED,
     "evaluate": _EVALUATE,
     "onnx": _TORCH | {"onnxscript": "onnxscript>=0.7"},
@@ -28,11 +28,17 @@ EXTRAS = {
     | _EVALUATE
     | _PLOT
     | _LOCK
-    | {"accelerate": "accelerate>=1.10", "tensorboard": "tensorboard>=2.18", "transformers": "transformers>=5.0"},
+    | _SAM
+    | {"accelerate": "accelerate>=1.10", "tensorboard": "tensorboard>=2.18"},
 }
+
+
+def missing(extra: str) -> list[str]:
+    """The requirements of an extra that are not installed."""
+    return [needed for module, needed in EXTRAS[extra].items() if not find_spec(module)]
 
 
 def require(extra: str, subject: str = "this") -> None:
     """Raise an error that names the command to run, unless an extra's packages are there."""
-    if missing := [f'"{needed}"' for module, needed in EXTRAS[extra].items() if not find_spec(module)]:
-        raise SE2NetError(f'{subject} needs the "{extra}" extra: run `pip install {" ".join(missing)}`')
+    if quoted := [f'"{needed}"' for needed in missing(extra)]:
+        raise SE2NetError(f'{subject} needs the "{extra}" extra: run `pip install {" ".join(quoted)}`')

@@ -40,6 +40,8 @@ class Refining(TypedDict, total=False):
 class Choosing(TypedDict, total=False):
     detail: Annotated[bool, switch("Find the outline at the photo's own resolution.", True)]
     box: Annotated[Numbers | None, Option("Take the object in this box.", str, metavar="X0,Y0,X1,Y1")]
+    include: Annotated[Points, points("Add the thing here, as SAM 2.1 sees it.")]
+    exclude: Annotated[Points, points("Take the thing here away, as SAM 2.1 sees it.")]
     keep: Annotated[Points, points("Keep only the separate object here.")]
     drop: Annotated[Points, points("Drop the separate object here.")]
     largest: Annotated[bool, switch("Keep the largest object alone.")]

@@ -1,54 +1,35 @@
-"""The pipeline, and the only place that joins its steps: network, CRF and edge-guided, choosing, detail."""
+"""A model on a device: one pass of the network, a photo's result, and many photos in batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-import cv2
 import numpy as np
 
 from se2net import load
-from se2net.cutout import objects
-from se2net.cutout.detail import AlphaStep, to_alpha
-from se2net.cutout.tiles import Pass
-from se2net.cutout.transparency import is_cut_out
+from se2net.cutout.detail import AlphaStep
 from se2net.errors import SE2NetError
-from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo, to_uint8
-from se2net.image.maps import sigmoid, to_logits
+from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo
 from se2net.image.read import name_of
 from se2net.options import Choosing
-from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
-from se2net.refine.crf import CrfSettings
-from se2net.result import ALREADY_CUT_OUT, Maps, Prediction, Saliency
+from se2net.pipeline import OpenPhoto
+from se2net.result import Prediction, Saliency
 from se2net.runtime.runner import Model, Runner
-from se2net.settings import Request, Settings
+from se2net.settings import Request
 from se2net.threads import in_threads
+from se2net.windows import round_box
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-BOX_MARGIN = 0.08  # the network needs to see some background round a box
-SMALL_OBJECT = 0.25  # one whose box covers less of the frame gets a closer look
-CLOSER_MARGIN = 0.2
-CLOSER_AGREEMENT = 0.7  # a closer look whose IoU with the first is lower has found another thing, and is dropped
-
 T = TypeVar("T")
-CrfStep = Callable[[Photo, Prediction, CrfSettings | None], Refinement]
 
 
 @dataclass(frozen=True)
 class _Input:
     photo: Photo
-    settings: Settings
+    window: Window
     pixels: np.ndarray
-
-
-def run_crf(photo: Photo, prediction: Prediction, crf: CrfSettings | None) -> Refinement:
-    """The fused maps, and their CRF if it is on."""
-    part = photo.cropped(prediction.window)
-    fused = {branch: prediction.map(branch, FUSION, working_size(part.size)) for branch in prediction.logits}
-    return with_crf(part, fused, crf)
 
 
 class Predictor:
@@ -73,24 +54,16 @@ class Predictor:
 
         `crf` and `edge_guided` are the paper's refinements. `detail` finds the outline at the photo's resolution.
         `box` is (x0, y0, x1, y1) round the wanted object, in pixels of the upright photo.
+        `exclude` and `include` are lists of (x, y): each takes away, or adds, the thing that SAM 2.1 sees there.
         `keep` and `drop` are lists of (x, y) on separate objects. `largest` keeps the largest alone.
         `mask` is one of the photo's size that was corrected elsewhere, and it replaces ours.
         """
-        return self.run(image, Request.from_options(crf, edge_guided, **options))
+        request = Request.from_options(crf, edge_guided, **options)
+        return self.open(image).run(request)
 
-    def run(self, image: Source, request: Request) -> Saliency:
-        """Run every step on one photo."""
-        photo = read_photo(image)
-        settings = request.settings(photo.size)
-        if request.mask is not None:
-            return self.with_mask(photo, request.mask, settings)
-        return self.finish(photo, self.predict_logits(photo, settings.selection.box), settings)
-
-    def with_mask(self, photo: Photo, mask: np.ndarray, settings: Settings) -> Saliency:
-        """Take a person's own uint8 mask as the result. The network runs only if its maps are asked for."""
-        settings = replace(self._possible(settings), detail=False, selection=objects.Selection())
-        alpha = mask if photo.alpha is None else np.minimum(mask, photo.alpha)
-        return Saliency(photo, settings, self.name, partial(self._maps, photo, settings), alpha, WHOLE, [])
+    def open(self, image: Source) -> OpenPhoto:
+        """Read a photo, to try several options or clicks on it. Its `result` takes `predict`'s other arguments."""
+        return OpenPhoto(self, read_photo(image))
 
     def predict_many(
         self, images: Iterable[Source], crf: bool = False, edge_guided: bool = False, **options: "Unpack[Choosing]"
@@ -112,12 +85,13 @@ class Predictor:
             except SE2NetError as error:
                 return SE2NetError(str(error))  # without the traceback, whose frames hold pixels
             try:
-                settings = request.settings(photo.size)
+                box = request.settings(photo.size).selection.box
             except SE2NetError as error:
                 return SE2NetError(f"{name_of(source)}: {error}")
             if request.mask is not None:
-                return self.with_mask(photo, request.mask, settings)
-            return _Input(photo, settings, self.preprocess(photo.cropped(_seen(settings.selection.box))))
+                return self.open(photo).run(request)
+            window = round_box(box)
+            return _Input(photo, window, self.preprocess(photo.cropped(window)))
 
         def predicted() -> Iterator[tuple[_Input, Prediction] | Saliency | SE2NetError]:
             for batch in self._batches(in_threads(read, sources)):
@@ -129,9 +103,8 @@ class Predictor:
             if not isinstance(item, tuple):
                 return item
             given, prediction = item
-            prediction = replace(prediction, window=_seen(given.settings.selection.box))
             try:
-                return self.finish(given.photo, prediction, given.settings)
+                return OpenPhoto(self, given.photo, replace(prediction, window=given.window)).run(request)
             except SE2NetError as error:
                 return SE2NetError(str(error))
 
@@ -148,81 +121,9 @@ class Predictor:
         by_photo = ({branch: maps[i] for branch, maps in logits.items()} for i in range(len(inputs)))
         return [Prediction(maps, WHOLE, seconds / len(inputs), kinds[i]) for i, maps in enumerate(by_photo)]
 
-    def predict_logits(self, photo: Photo, box: Window | None = None) -> Prediction:
-        """Run the network on a photo, or on a box in it."""
-        return self._predict_window(photo, _seen(box))
-
-    def look_closer(self, photo: Photo, prediction: Prediction) -> Prediction:
-        """Run the network again round a small object. Gives `prediction` itself where that would not help."""
-        size = working_size(photo.size)
-        first = prediction.map("region", FUSION, size)
-        if prediction.window != WHOLE or not (box := objects.bounds(first)):
-            return prediction
-        covered = (box.right - box.left) * (box.bottom - box.top)
-        if covered > SMALL_OBJECT or max(photo.size) < 1.5 * self.config.size:
-            return prediction
-        closer = self._predict_window(photo, box.grown(CLOSER_MARGIN))
-        second = closer.window.paste(closer.map("region", FUSION, size), size)
-        was, now, inside = first > 0.5, second > 0.5, np.zeros(first.shape, np.uint8)
-        inside[closer.window.slices(size)] = 1
-        cut_off = (now & (cv2.erode(inside, np.ones((3, 3), np.uint8)) == 0)).any()
-        return closer if (was & now).sum() > CLOSER_AGREEMENT * (was | now).sum() and not cut_off else prediction
-
-    def finish(
-        self,
-        photo: Photo,
-        prediction: Prediction,
-        settings: Settings,
-        closer: Prediction | None = None,
-        crf_step: CrfStep = run_crf,
-    ) -> Saliency:
-        """Run the steps after the network.
-
-        A caller that keeps work between calls gives `closer`, from `look_closer`, and a `crf_step` that remembers.
-        """
-
-        def refined(maps: Prediction) -> Refinement:
-            return with_edge_guide(crf_step(photo, maps, settings.crf), settings.edge_guided)
-
-        settings = self._possible(settings)
-        refinement = refined(prediction)
-        seen, window, region, passes = prediction, prediction.window, refinement.region, list[Pass]()
-        selection, notes, kinds = settings.selection, tuple[str, ...](), None
-        if photo.alpha is not None and not selection.box and is_cut_out(photo.alpha):
-            alpha, notes = objects.chosen_from(photo.alpha, selection), (ALREADY_CUT_OUT,)
-        else:
-            if settings.detail and self.detail:
-                closer = closer or self.look_closer(photo, prediction)
-                if closer.window != prediction.window:
-                    seen, window, region = closer, closer.window, refined(closer).region
-            window, region = _choose(photo, window, region, selection)
-            kinds = seen.kind_map(window, region.shape[::-1]) if settings.detail and self.detail else None
-            alpha, passes = self._full_size(photo, window, region, kinds, selection)
-        if photo.alpha is not None:
-            alpha = np.minimum(alpha, photo.alpha)
-        return Saliency(photo, settings, self.name, Maps(prediction, refinement), alpha, window, passes, notes, kinds)
-
-    def _possible(self, settings: Settings) -> Settings:
-        return settings if self.config.edge_branch else replace(settings, edge_guided=None)
-
-    def _maps(self, photo: Photo, settings: Settings) -> Maps:
-        prediction = self.predict_logits(photo)
-        return Maps(prediction, with_edge_guide(run_crf(photo, prediction, settings.crf), settings.edge_guided))
-
-    def _predict_window(self, photo: Photo, window: Window) -> Prediction:
+    def predict_logits(self, photo: Photo, window: Window = WHOLE) -> Prediction:
+        """Run the network on a photo, or on a window of it."""
         return replace(self.forward([self.preprocess(photo.cropped(window))])[0], window=window)
-
-    def _full_size(
-        self, photo: Photo, window: Window, region: np.ndarray, kinds: np.ndarray | None, selection: objects.Selection
-    ) -> tuple[np.ndarray, list[Pass]]:
-        if region.max() <= 0.5:
-            return np.zeros(photo.size[::-1], np.uint8), []
-        if kinds is None or self.detail is None:
-            return to_uint8(window.paste(region, photo.size)), []
-        part = photo.cropped(window)
-        logits, passes = self.detail(part, to_logits(region), kinds)
-        objects.paint_cores(logits, window, selection.strokes)
-        return window.paste(to_alpha(logits, part.size), photo.size), passes
 
     def _batches(self, items: Iterable[T]) -> Iterator[list[T]]:
         batch, pixels = [], 0
@@ -233,20 +134,3 @@ class Predictor:
                 yield batch
                 batch, pixels = [], 0
         yield batch
-
-
-def _seen(box: Window | None) -> Window:
-    return box.grown(BOX_MARGIN) if box else WHOLE
-
-
-def _choose(
-    photo: Photo, window: Window, region: np.ndarray, selection: objects.Selection
-) -> tuple[Window, np.ndarray]:
-    region = region * objects.wanted_area(region, window, selection, photo.size)
-    if selection.keep:
-        region = sigmoid(objects.made_sure(to_logits(region)))
-    if not selection.strokes:
-        return window, region
-    wider = objects.reaching(window, selection.strokes, photo.size)
-    region = window.inside(wider).paste(region, working_size(photo.cropped(wider).size))
-    return wider, sigmoid(objects.paint(to_logits(region), wider, selection.strokes))

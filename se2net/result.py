@@ -14,7 +14,7 @@ from PIL import Image
 
 from se2net.cutout.compose import cut_out
 from se2net.cutout.kinds import kind_map
-from se2net.cutout.objects import Selection
+from se2net.cutout.selection import Selection
 from se2net.cutout.style import Background, Style
 from se2net.cutout.tiles import Pass
 from se2net.errors import SE2NetError
@@ -55,11 +55,9 @@ class Prediction:
         channel = 0 if step == FUSION else self.steps.index(step) + 1
         return sigmoid(cv2.resize(self.logits[branch][channel], size))
 
-    def kind_map(self, window: Window, size: Size) -> np.ndarray:
-        """The kind map of a window that holds this one, at a width and height. What was not seen is solid."""
-        kinds = kind_map(self.kinds, cv2.resize(self.logits["region"][0], size))
-        inside = self.window.inside(window)
-        return np.dstack([inside.paste(plane, size) for plane in cv2.split(kinds)])
+    def kind_map(self, size: Size, region: np.ndarray | None = None) -> np.ndarray:
+        """The window's kind map at a width and height, for the network's own object or for other `region` logits."""
+        return kind_map(self.kinds, cv2.resize(self.logits["region"][0] if region is None else region, size))
 
     def maps(self, branch: str, size: Size) -> dict[str, np.ndarray]:
         """Every step's map, by name. Empty for a branch that the model lacks."""

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from se2net.cutout.objects import Selection, box_in_shares, point_in_shares
+from se2net.cutout.selection import Click, Selection, box_in_shares, point_in_shares
 from se2net.errors import SE2NetError
 from se2net.extras import require
 from se2net.image import Source, read_map
@@ -42,6 +42,10 @@ class Settings:
         """Whether a person chose or painted after the network. A box comes before it."""
         return replace(self.selection, box=None) != Selection()
 
+    def with_edits(self, count: int) -> "Settings":
+        """These settings with only that many of the edits, from the first."""
+        return replace(self, selection=replace(self.selection, edits=self.selection.edits[:count]))
+
     def describe(self) -> str:
         """Say in a line which steps run, and with what values."""
 
@@ -62,6 +66,7 @@ class Request:
     box: tuple[float, ...] | None = None
     keep: tuple[tuple[float, ...], ...] = ()
     drop: tuple[tuple[float, ...], ...] = ()
+    clicks: tuple[tuple[bool, tuple[float, ...]], ...] = ()  # in order: whether each includes, and its point
     mask: np.ndarray | None = None  # (H, W) uint8: it replaces ours
 
     @classmethod
@@ -72,6 +77,8 @@ class Request:
         *,
         detail: bool = True,
         box: Numbers | None = None,
+        include: Points = None,
+        exclude: Points = None,
         keep: Points = None,
         drop: Points = None,
         largest: bool = False,
@@ -82,21 +89,27 @@ class Request:
         if edge_guided:
             require("edge-guided", "edge-guided refinement")
         to_keep, to_drop = _points(keep, "keep"), _points(drop, "drop")
-        if mask is not None and (box is not None or to_keep or to_drop or largest):
-            raise SE2NetError("a mask is used as it is, so it cannot go with a box, keep, drop or largest")
+        # The exclusions come first, so that what is included is never taken away again.
+        clicks = [(False, point) for point in _points(exclude, "exclude")]
+        clicks += [(True, point) for point in _points(include, "include")]
+        if clicks:
+            require("clicks", "include or exclude")
+        if mask is not None and (box is not None or to_keep or to_drop or clicks or largest):
+            raise SE2NetError("a mask is used as it is, so it cannot go with a box, points or largest")
         paper = CrfSettings() if crf else None, EdgeSettings() if edge_guided else None
         return cls(
             Settings(*paper, detail, Selection(largest=largest)),
             None if box is None else _numbers(box, "a box is X0,Y0,X1,Y1"),
             to_keep,
             to_drop,
+            tuple(clicks),
             None if mask is None else read_map(mask),
         )
 
     @property
     def is_mended(self) -> bool:
         """Whether a person said where the object is."""
-        return self.box is not None or self.mask is not None or bool(self.keep or self.drop)
+        return self.box is not None or self.mask is not None or bool(self.keep or self.drop or self.clicks)
 
     def settings(self, size: Size) -> Settings:
         """Fit the request to a photo."""
@@ -108,6 +121,7 @@ class Request:
             box=None if self.box is None else box_in_shares(self.box, size),
             keep=tuple(point_in_shares(point, size) for point in self.keep),
             drop=tuple(point_in_shares(point, size) for point in self.drop),
+            edits=tuple(Click(include, point_in_shares(point, size)) for include, point in self.clicks),
         )
         return replace(self.toggles, selection=selection)
 

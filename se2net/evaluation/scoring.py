@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from se2net.cutout.objects import Selection
+from se2net.cutout.selection import Selection
 from se2net.errors import SE2NetError
 from se2net.evaluation.metrics import Scores, measure
 from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import Pair, edge_label
 from se2net.image import Source, Window, read_map, read_mask, to_uint8
+from se2net.pipeline import OpenPhoto
 from se2net.predictor import Predictor
 from se2net.refine.crf import CrfSettings, is_installed
 from se2net.refine.edge_guided import EdgeSettings
@@ -68,8 +69,8 @@ def measure_model(predictor: Predictor, pairs: Sequence[Pair], only: Collection[
         pair, result = item
         if isinstance(result, SE2NetError):
             raise result
-        photo, prediction, truth = result.photo, result.prediction, Truth(pair.mask)
-        maps = region_maps(result, steps, lambda settings: predictor.finish(photo, prediction, settings))
+        prediction, truth = result.prediction, Truth(pair.mask)
+        maps = region_maps(result, steps, OpenPhoto(predictor, result.photo, prediction).finish)
         if unknown := set(only) - maps.keys():
             raise SE2NetError(f"no step {unknown.pop()!r}: the steps are {', '.join(maps)}")
         rows = {("region", step): truth.measure(make()) for step, make in maps.items() if not only or step in only}

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from se2net.figures.maps import shade
 from se2net.image import Photo
+from se2net.image.photo import Size
 
 GAP, HEADING, LEAST_CELL = 12, 40, 400  # pixels
 
@@ -34,10 +35,15 @@ def labelled_figure(
     return np.asarray(sheet)
 
 
+def checkerboard(size: Size) -> np.ndarray:
+    across, down = (np.arange(side) // 12 % 2 == 1 for side in size)
+    return np.dstack([np.where(down[:, None] ^ across, np.uint8(204), np.uint8(255))] * 3)
+
+
 def on_checkerboard(picture: Photo) -> np.ndarray:
     """Show a picture's transparency, as (H, W, 3) sRGB."""
     rgb = replace(picture, alpha=None).to_srgb()
     if picture.alpha is None:
         return rgb
-    board = np.where((np.indices(picture.alpha.shape) // 12).sum(0) % 2, 204, 255)[..., None]
+    board = checkerboard(picture.size).astype(np.float32)
     return (board + picture.alpha[..., None] / 255 * (rgb - board) + 0.5).astype(np.uint8)

@@ -21,6 +21,10 @@ class Window(NamedTuple):
     right: float
     bottom: float
 
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
     def slices(self, size: Size) -> tuple[slice, slice]:
         """Its rows and columns in a picture of that size: one of each at least."""
         width, height = size
@@ -39,6 +43,10 @@ class Window(NamedTuple):
     def inside(self, outer: "Window") -> "Window":
         """This window, in shares of a larger one."""
         return Window(*outer.locate(self.left, self.top), *outer.locate(self.right, self.bottom))
+
+    def outside(self, outer: "Window") -> "Window":
+        """The reverse of `inside`: this window of a larger one, in shares of the photo."""
+        return self.inside(WHOLE.inside(outer))
 
     def paste(self, values: np.ndarray, size: Size) -> np.ndarray:
         """A map of this window as a map of the whole, at `size`: bilinear inside the window, and zero outside."""

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from PIL import ImageColor
 
-from se2net.cutout.objects import Point, Selection
+from se2net.cutout.selection import Point, Selection
 from se2net.errors import SE2NetError
+from se2net.image import Window
 from se2net.refine.crf import CrfSettings
 from se2net.refine.edge_guided import EdgeSettings
-from se2net.server.edits import play, spot_on
+from se2net.server.edits import actions_on, play, spot_on
 from se2net.settings import Settings
 
 
@@ -22,7 +23,8 @@ class Choices:
     crf: bool
     edge_guided: bool
     tool: str
-    brush: float
+    ghost: bool
+    view: str  # JSON from editor.js: the photo's path, and what is in view
     edits: str  # JSON from edit.js: the photo's path, and a list of actions
     largest: bool
     mask: str | None
@@ -82,10 +84,19 @@ class Choices:
 
     def selection(self) -> Selection:
         """Play the visitor's actions in order."""
-        return replace(play(self.edits, self.photo), largest=self.largest)
+        return replace(play(actions_on(self.edits, self.photo)), largest=self.largest)
 
     def magnified(self) -> Point | None:
-        return spot_on(self.spot, self.photo)
+        spot = spot_on(self.spot, self.photo)
+        return spot.points[0] if spot else None
+
+    def in_view(self) -> tuple[Window, float] | None:
+        """The window that the editor shows and its scale there, unless the preview is sharp enough."""
+        view = spot_on(self.view, self.photo)
+        return (view.window, view.scale) if view and view.window else None
+
+    def action_count(self) -> int:
+        return len(actions_on(self.edits, self.photo))
 
     def picked_colour(self) -> str:
         """The colour picker gives hex, rgba() with fractions, or hsl(). A visitor's text is never taken for a path."""

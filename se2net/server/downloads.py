@@ -11,7 +11,7 @@ import numpy as np
 
 from se2net.batch.jobs import Job, plan, write_results
 from se2net.batch.outputs import Output, map_name
-from se2net.cutout.objects import Selection
+from se2net.cutout.selection import Selection
 from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
 from se2net.files import atomic_write

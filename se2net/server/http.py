@@ -148,7 +148,7 @@ class CutoutRoute:
             output = Output.from_options(options | {"background": background})
             request = Request.from_options(**those_of(FINDING, options), mask=files.get("mask"))
             predictor = self.state.predictor(options["model"] or next(iter(self.state.loaders)))
-            result = predictor.run(files["file"], request)
+            result = predictor.open(files["file"]).run(request)
             headers = {NOTE: "; ".join(result.notes), "Access-Control-Expose-Headers": NOTE} if result.notes else None
             data = output.encode(result, getattr(files["file"], "name", ""))
             return Response(data, headers=headers, media_type=MEDIA_TYPES[output.suffix])

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from se2net.predictor import Predictor
     from se2net.runtime import Runner
 
-HERE = Path(__file__).parent
+SCRIPTS = "page.js", "edit.js", "editor.js", "upload.js"
 ZEROGPU_PREVIEWS = 8  # at one time: most of them only wait for a GPU
 
 
@@ -36,7 +36,7 @@ def serve(
     from se2net.server import access
     from se2net.server.http import QUEUE_SIZE, CutoutRoute
     from se2net.server.page import build_page
-    from se2net.server.routes import small_routes
+    from se2net.server.routes import STATIC, small_routes
     from se2net.server.state import AppState
     from se2net.server.storage import MAX_UPLOAD_BYTES, Storage, own_folder
 
@@ -58,7 +58,7 @@ def serve(
         page = build_page(state, deepest, ZEROGPU_PREVIEWS if zerogpu else 1).queue(max_size=QUEUE_SIZE, api_open=False)
         # The default theme fetches its fonts from Google.
         theme = gr.themes.Default(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["monospace"])
-        scripts = "".join((HERE / name).read_text(encoding="utf-8") for name in ("page.js", "edit.js", "upload.js"))
+        scripts = "".join((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS)
         page.launch(
             server_name=host,
             server_port=port,
@@ -69,7 +69,7 @@ def serve(
             max_file_size=MAX_UPLOAD_BYTES,
             state_session_capacity=100,  # Gradio keeps the last panels that it sent to each visitor
             theme=theme.set(body_text_color_subdued="*neutral_500", checkbox_border_color_dark="*neutral_400"),
-            css_paths=HERE / "page.css",
+            css_paths=STATIC / "page.css",
             head=f"<script>const MAX_UPLOAD_BYTES = {MAX_UPLOAD_BYTES};{scripts}</script>",
             i18n=gr.I18n(en={"common.upload": "Add more photos"}),  # Gradio has no text for that button
             footer_links=["api"],

@@ -7,6 +7,7 @@ from typing import Any
 
 import gradio as gr
 
+from se2net.extras import missing
 from se2net.figures.maps import SHADINGS
 from se2net.files import EXAMPLES
 from se2net.refine import BOTH, CRF, EDGE_GUIDED, FUSION
@@ -18,18 +19,23 @@ from se2net.server.panels import NO_PHOTO
 from se2net.settings import DETAIL
 
 PHOTOS = sorted(map(str, EXAMPLES.glob("*.jpg")))
+LEAFLET = '<link rel="stylesheet" href="leaflet/leaflet.css"><script src="leaflet/leaflet.js"></script>'
+START_EDITOR = "se2net.startEditor(element.querySelector('#editor'))"
 SHIPPED_STAGES = 3
 ABOUT_MODELS = (
     "dinov2 is the most accurate, and mobile the quickest. resnet50 is the paper's own network, briefly trained."
 )
-TOOLS = {
+TOOLS = {  # page.css shows Add and Remove where SAM can be had, and otherwise Keep object and Drop object
     "Off": "none",
-    "Box": "box",
-    "Keep object": "keep",
+    "Remove": "exclude",
+    "Add": "include",
     "Drop object": "drop",
-    "Keep brush": "paint",
+    "Keep object": "keep",
+    "Box": "box",
     "Erase brush": "erase",
+    "Keep brush": "paint",
 }
+NO_SAM = 'Clicks that tell touching objects apart need the "clicks" extra.'
 # A field of CrfSettings: its label, least, most and step.
 CRF_SLIDERS: dict[str, tuple[str, float, float, float]] = {
     "colour_weight": ("Colour weight", 0, 20, 0.5),
@@ -60,12 +66,11 @@ def lay_out(models: list[str], stages: int) -> Parts:
                     _photo(parts, models)
                 with gr.Column():
                     _result(parts)
-                    _fixing(parts)
                     _cutout_options(parts)
             _inspector(parts, models, max(stages, SHIPPED_STAGES))
         with gr.Tab("Many photos"):
             _many(parts)
-    for name in ("edits", "spot"):  # values that the browser's scripts set
+    for name in ("edits", "spot", "view"):  # values that the browser's scripts set
         connect = f"se2net.connect('{name}', value => {{ props.value = value }})"
         parts.controls[name] = gr.HTML("", html_template="", js_on_load=connect, elem_classes="se-store")
     return parts
@@ -87,7 +92,10 @@ def _photo(parts: Parts, models: list[str]) -> None:
 
 def _result(parts: Parts) -> None:
     controls, crf = parts.controls, is_installed()
-    _panel(parts, "result")
+    with gr.Column(elem_id="workspace"):
+        gr.HTML('<div id="editor" hidden></div>', head=LEAFLET, js_on_load=START_EDITOR, apply_default_css=False)
+        _panel(parts, "result")
+        _fixing(parts)
     with gr.Row(elem_id="toggles"):
         controls["detail"] = gr.Checkbox(True, label="Detail", info="Find hair and thin parts", min_width=100)
         info = "Conditional random field: snap to colours" if crf else HOW_TO_INSTALL
@@ -100,13 +108,15 @@ def _result(parts: Parts) -> None:
 
 def _fixing(parts: Parts) -> None:
     controls, others = parts.controls, parts.others
-    with gr.Accordion("Choose and fix", open=False) as others["fixing"]:
-        controls["tool"] = gr.Radio(list(TOOLS.items()), value="none", label="Tool", elem_id="tool")
+    with gr.Accordion("Choose and fix", open=False, elem_id="fixing") as others["fixing"]:
+        controls["tool"] = gr.Radio(list(TOOLS.items()), value="none", label="Tool", container=False, elem_id="tool")
+        with gr.Row(elem_id="history"):
+            others["undo"] = gr.Button("Undo", size="md", min_width=70)
+            others["clear"] = gr.Button("Clear", size="md", min_width=70)
+            controls["ghost"] = gr.Checkbox(True, label="Show removed", container=False, min_width=110)
         with _shown_when(parts, "tool", "paint", "erase"):
-            controls["brush"] = _slider("Brush width, as % of the photo", 1, 20, 1, 5)
-        with gr.Row():
-            others["undo"] = gr.Button("Undo", size="md", min_width=100)
-            others["clear"] = gr.Button("Clear edits", size="md", min_width=100)
+            others["brush"] = _slider("Brush width on screen, px", 2, 120, 1, 24, elem_id="brush", interactive=True)
+        others["sam"] = gr.HTML(notice(NO_SAM, error=True) if missing("clicks") else "", elem_id="sam", js_on_load=None)
         controls["largest"] = gr.Checkbox(label="Keep only the largest object")
         controls["mask"] = gr.File(label="Use a mask corrected elsewhere", height=120, elem_id="own-mask")
 
@@ -199,8 +209,8 @@ def _shown_when(parts: Parts, control: str, *values: object) -> Iterator[None]:
     parts.revealed.append((control, values, group))
 
 
-def _slider(label: str, least: float, most: float, step: float, default: float) -> gr.Slider:
-    return gr.Slider(least, most, default, step=step, label=label, buttons=[], min_width=260)
+def _slider(label: str, least: float, most: float, step: float, default: float, **options: Any) -> gr.Slider:
+    return gr.Slider(least, most, default, step=step, label=label, buttons=[], min_width=260, **options)
 
 
 def _panel(parts: Parts, name: str, text: str = NO_PHOTO) -> None:

@@ -1,12 +1,11 @@
 """The HTML pieces of a panel. Pictures travel inside it, so a panel changes all at once and leaves no files."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 
 import numpy as np
 
-from se2net.cutout.objects import Selection
 from se2net.image import Photo, Window, encode, encode_preview
 from se2net.image.photo import Size
 
@@ -73,14 +72,15 @@ def framed(size: Size, url: str, name: str) -> str:
     return f'<div class="se-stage se-framed" style="{_ratio(size)}">{image}</div>'
 
 
-def surface(size: Size, url: str, tool: str, radius: float, selection: Selection) -> str:
-    """The picture that edit.js draws on. `radius` is the brush's, as a share of the photo's longer side."""
-    marks = f'<i class="se-box" style="{_inset(selection.box)}"></i>' if selection.box else ""
-    for sign, points in (("+", selection.keep), ("−", selection.drop)):
-        marks += "".join(f'<b style="left:{x:.2%};top:{y:.2%}">{sign}</b>' for x, y in points)
-    data = f'data-tool="{escape(tool)}" data-radius="{radius * max(size) / size[0]}"'
-    image = f'<img src="{url}" alt="The photo, with what is removed tinted" draggable="false">'
-    return f'<div class="se-stage se-surface" {data} style="{_ratio(size)}">{image}{marks}<canvas></canvas></div>'
+def editing(photo: str, size: Size, preview: Size, edits: int, layers: Sequence[tuple[Window, str]]) -> str:
+    """What editor.js shows: the URL of a picture of each window, after that many edits."""
+    images = "".join(
+        f'<img src="{url}" alt="The cut-out, for editing" data-corners="{[list(window[:2]), list(window[2:])]}">'
+        for window, url in layers
+    )
+    sizes = f'data-width="{size[0]}" data-height="{size[1]}" data-scale="{preview[0] / size[0]}"'
+    state = f'data-photo="{escape(photo)}" data-edits="{edits}" data-drawn="{hash((images, edits, photo))}"'
+    return f'<div class="se-editing" hidden {sizes} {state}>{images}</div>'
 
 
 def legend(entries: Mapping[str, tuple[int, int, int]]) -> str:

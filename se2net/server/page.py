@@ -1,25 +1,33 @@
 """What the page's controls do."""
 
 import json
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
+from importlib import import_module
 from typing import Any
 
 import gradio as gr
 
 from se2net.errors import SE2NetError
+from se2net.extras import missing
 from se2net.server import downloads, panels
 from se2net.server.choices import Choices
 from se2net.server.guard import GuardedBlocks
 from se2net.server.layout import PHOTOS, REFINEMENT_CONTROLS, Parts, lay_out, upload
+from se2net.server.markup import notice
 from se2net.server.state import AppState
 from se2net.settings import Request
+from se2net.windows import round_box
 
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
 INSTANT: dict[str, Any] = QUIET | {"concurrency_limit": None, "trigger_mode": "always_last"}
 # Previews, full-size files and batches each have their own workers: memory is bounded, and none waits for another.
 FULL_SIZE: dict[str, Any] = {"concurrency_id": "full size", "concurrency_limit": 1}
+FORGOTTEN = ("photo", "mask", "picture", "truth", "tool", "tab", "edits", "spot", "view")  # by a reload, as controls
+WITHOUT_SAM = {"include": "keep", "exclude": "drop"}
+TRACKED = gr.Progress(track_tqdm=True)  # as a default value, it shows a download's progress on the page
 DOWNLOADS = downloads.cutout, downloads.mask, downloads.figure, downloads.raw_maps
 
 
@@ -29,9 +37,11 @@ def build_page(state: AppState, stages: int, previews: int) -> gr.Blocks:
         page.storage = state.storage
         parts = lay_out(list(state.loaders), stages)
         _wire_api(state, parts)
-        _wire_photo(page, parts)
+        _wire_photo(parts)
+        _wire_memory(page, parts)
         _wire_controls(parts, list(state.loaders))
         _wire_panels(state, parts, previews)  # after those, since Gradio runs one control's listeners in turn
+        _wire_editor(state, parts)
         _wire_downloads(state, parts)
         _wire_batch(state, parts)
     return page
@@ -60,7 +70,7 @@ def _wire_api(state: AppState, parts: Parts) -> None:
             if not image:
                 raise SE2NetError("give an image")
             with state.upload(image) as file:
-                result = state.predictor(model).run(file, Request.from_options(crf, edge_guided, detail=detail))
+                result = state.predictor(model).predict(file, crf, edge_guided, detail=detail)
             return downloads.mask_and_cutout(state, image, result)
 
     options = [parts.controls[name] for name in ("crf", "edge_guided", "model", "detail")]
@@ -69,13 +79,52 @@ def _wire_api(state: AppState, parts: Parts) -> None:
     gr.Button(visible=False).click(predict, inputs, outputs, api_name="predict", **FULL_SIZE)
 
 
-def _wire_photo(page: gr.Blocks, parts: Parts) -> None:
+def _wire_photo(parts: Parts) -> None:
     photo, examples = parts.controls["photo"], parts.others["examples"]
     examples.click(lambda index: PHOTOS[index], examples, photo, **INSTANT).then(None, js="se2net.showResult", **QUIET)
     its_own = [parts.controls[name] for name in ("truth", "mask")]  # these leave with their photo
     script = "(photo, truth, mask) => se2net.photoChanged(photo) ? [null, null] : [truth, mask]"
     _in_browser(photo.change, script, [photo, *its_own], its_own)
-    _in_browser(page.load, "() => se2net.lastPhoto()", None, photo)  # Gradio reloads the page after a lost connection
+
+
+def _wire_memory(page: gr.Blocks, parts: Parts) -> None:
+    """The tab keeps its photo and choices, since Gradio reloads the page after a lost connection."""
+    kept = [control for name, control in parts.controls.items() if name not in FORGOTTEN]
+    layout = zlib.crc32(repr([(control.label, getattr(control, "choices", None)) for control in kept]).encode())
+    remember = f"(...values) => {{ se2net.rememberControls({layout}, values) }}"
+    gr.on([control.change for control in kept], None, kept, js=remember, **QUIET)
+    _in_browser(page.load, f"(...now) => se2net.recall({layout}, now)", kept, [parts.controls["photo"], *kept])
+
+
+def _import_sam() -> None:
+    """This takes seconds, which a visitor spends on choosing a tool."""
+    if not missing("clicks"):
+        import_module("se2net.runtime.sam")
+
+
+def _wire_editor(state: AppState, parts: Parts) -> None:
+    tool, others = parts.controls["tool"], parts.others
+
+    def prepare(values: dict[Any, Any], _progress: gr.Progress = TRACKED) -> dict[Any, Any]:
+        """Get SAM ready while the visitor aims. If it cannot be had, the simpler tools take the place of its own."""
+        choices = _chosen(parts, values)
+        if choices.tool not in WITHOUT_SAM or not choices.photo:
+            return gr.skip()
+        with _errors_as_messages():
+            opened, box = state.opened(choices), choices.selection().box
+        try:
+            opened.segmenter(round_box(box))
+        except SE2NetError as error:
+            return {others["sam"]: notice(str(error), error=True), tool: WITHOUT_SAM[choices.tool]}
+        return gr.skip()
+
+    inputs, triggers = set(parts.controls.values()), [tool.change, parts.controls["photo"].change]
+    shown = QUIET | {"show_progress": "full", "show_progress_on": others["sam"], "trigger_mode": "always_last"}
+    gr.on(triggers, prepare, inputs, [others["sam"], tool], **shown)
+    others["fixing"].expand(_import_sam, **QUIET)
+    _in_browser(others["undo"].click, "() => { se2net.undo() }")
+    _in_browser(others["clear"].click, "() => { se2net.clearEdits() }")
+    _in_browser(others["fixing"].collapse, "() => 'none'", None, tool)
 
 
 def _wire_panels(state: AppState, parts: Parts, previews: int) -> None:
@@ -101,9 +150,6 @@ def _wire_controls(parts: Parts, models: list[str]) -> None:
 
     refining = [controls[name] for name in REFINEMENT_CONTROLS]
     _in_browser(others["reset"].click, f"() => {[control.value for control in refining]}", None, refining)
-    _in_browser(others["undo"].click, "() => { se2net.undo() }")
-    _in_browser(others["clear"].click, "() => { se2net.clearEdits() }")
-    _in_browser(others["fixing"].collapse, "() => 'none'", None, controls["tool"])
 
     def reveal(name: str, wanted: tuple[object, ...], group: gr.Column) -> None:
         controls[name].change(lambda value: gr.Column(visible=value in wanted), controls[name], group, **INSTANT)
@@ -122,8 +168,9 @@ def _wire_downloads(state: AppState, parts: Parts) -> None:
         begin = f"(...values) => {{ se2net.busy('{name}', 1); return values }}"
         inputs = set(parts.controls.values())
         made = parts.others[name].click(download, inputs, file, js=begin, trigger_mode="multiple", **QUIET, **FULL_SIZE)
-        made.success(None, file, js="file => { se2net.save(file) }", trigger_mode="multiple", **QUIET)
-        made.then(None, js=f"() => {{ se2net.busy('{name}', -1) }}", trigger_mode="multiple", **QUIET)
+        end = f"se2net.busy('{name}', -1)"
+        made.success(None, file, js=f"file => {{ se2net.save(file); {end} }}", trigger_mode="multiple", **QUIET)
+        made.failure(None, js=f"() => {{ {end} }}", trigger_mode="multiple", **QUIET)
 
     for make in DOWNLOADS:
         wire(make)

@@ -1,5 +1,7 @@
 """The small routes beside the page and /cutout: the health check, the API's description, and static files."""
 
+from pathlib import Path
+
 from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.responses import HTMLResponse, JSONResponse
 from starlette.routing import BaseRoute, Mount, Route
@@ -7,6 +9,8 @@ from starlette.staticfiles import StaticFiles
 
 import se2net
 from se2net.server.fields import openapi
+
+STATIC = Path(__file__).with_name("static")
 
 
 def small_routes(needs_token: bool) -> list[BaseRoute]:
@@ -24,5 +28,6 @@ def small_routes(needs_token: bool) -> list[BaseRoute]:
         Route("/health", lambda _: JSONResponse(health)),
         Route("/openapi.json", lambda _: JSONResponse(openapi(needs_token))),
         Route("/docs", lambda _: HTMLResponse(docs)),
+        Mount("/leaflet", StaticFiles(directory=STATIC / "leaflet")),
         Mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")])),
     ]

@@ -7,60 +7,44 @@ cache only saves work: whatever it has dropped is computed again from the file.
 import math
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
-from weakref import WeakValueDictionary
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 
 from se2net.cutout.style import BLUR, Style
 from se2net.errors import SE2NetError
 from se2net.image import Photo, read_photo
-from se2net.predictor import CrfStep, Predictor, run_crf
-from se2net.refine import Refinement
-from se2net.refine.crf import CrfSettings
+from se2net.memory import CACHES, remembered
+from se2net.pipeline import OpenPhoto, result_cache
+from se2net.predictor import Predictor
 from se2net.result import Prediction, Saliency
 from se2net.server.choices import Choices
 from se2net.server.storage import Storage
 from se2net.settings import Request, Settings
 
-T = TypeVar("T")
 PREVIEW_SIDE = 1024
 SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
-RESULTS_KEPT = 4  # for each photo
-LARGE_PIXELS = 50_000_000  # a larger photo keeps half as many, so that the largest fits the cache with room to spare
-_CACHES = threading.Lock()
-_MAKING: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
-
-
-def remembered(cache: LRUCache, key: Hashable, make: Callable[[], T]) -> T:
-    """Look a value up, or make it. A thread that wants what another is making waits for it."""
-    with _CACHES:
-        making = _MAKING.setdefault((id(cache), key), threading.Lock())
-    with making:
-        return cached(cache, key=lambda: key, lock=_CACHES)(make)()
+SMALL_BYTES = 70_000_000  # about what a photo's maps, embeddings and previews take
 
 
 @dataclass(frozen=True)
 class CachedPhoto:
     full: Photo
     preview: Photo
-    results: LRUCache
-    predictions: LRUCache = field(default_factory=lambda: LRUCache(4))
-    refinements: LRUCache = field(default_factory=lambda: LRUCache(4))
+    results: LRUCache  # of all its models
+    opened: LRUCache = field(default_factory=lambda: LRUCache(3))  # by model
     cache: LRUCache = field(default_factory=lambda: LRUCache(8))  # of small things that panels make
 
     @classmethod
     def of(cls, photo: Photo) -> "CachedPhoto":
-        kept = RESULTS_KEPT // 2 if math.prod(photo.size) > LARGE_PIXELS else RESULTS_KEPT
-        return cls(photo, photo.within(PREVIEW_SIDE), LRUCache(kept))
+        return cls(photo, photo.within(PREVIEW_SIDE), result_cache(photo))
 
     def most_bytes(self) -> int:
-        return math.prod(self.full.size) * (4 + int(self.results.maxsize)) + 45_000_000
+        return math.prod(self.full.size) * (4 + int(self.results.maxsize)) + SMALL_BYTES
 
 
 class AppState:
@@ -94,42 +78,29 @@ class AppState:
         with self.upload(path) as file:
             return remembered(self._photos, path, lambda: CachedPhoto.of(read_photo(file)))
 
-    def prediction(self, choices: Choices) -> Prediction:
-        photo, predictor, box = self.photo(choices.photo), self.predictor(choices.model), choices.selection().box
-        return remembered(photo.predictions, (choices.model, box), lambda: predictor.predict_logits(photo.full, box))
-
-    def finish(self, choices: Choices, settings: Settings, mask: str | None = None) -> Saliency:
-        """Run the steps after the network at the photo's own size. Its passes and the CRF's are reused."""
+    def opened(self, choices: Choices) -> OpenPhoto:
         photo, predictor = self.photo(choices.photo), self.predictor(choices.model)
-        if mask:
-            with self.upload(mask) as file:
-                request = Request.from_options(mask=file)
-            request.settings(photo.full.size)  # checks its size
-            assert request.mask is not None
-            return predictor.with_mask(photo.full, request.mask, settings)
-        first, closer, crf_step = self.prediction(choices), None, _shared_crf(photo, choices.model)
-        if settings.detail:
-            key = choices.model, settings.selection.box, "closer"
-            closer = remembered(photo.predictions, key, lambda: predictor.look_closer(photo.full, first))
-        return predictor.finish(photo.full, first, settings, closer, crf_step=crf_step)
+        return remembered(photo.opened, choices.model, lambda: OpenPhoto(predictor, photo.full, results=photo.results))
+
+    def prediction(self, choices: Choices) -> Prediction:
+        return self.opened(choices).prediction(choices.selection().box)
 
     def result(self, choices: Choices) -> Saliency:
         """The result that is on screen, which is also what downloads."""
-        results = self.photo(choices.photo).results
-        return remembered(results, _key(choices), lambda: self.finish(choices, choices.settings(), choices.mask))
+        opened, settings, mask = self.opened(choices), choices.settings(), choices.mask
+        if not mask:
+            return opened.finish(settings)
 
-    def has_result(self, choices: Choices) -> bool:
-        return _key(choices) in self.photo(choices.photo).results
+        def with_mask() -> Saliency:
+            with self.upload(mask) as file:
+                return opened.run(replace(Request.from_options(mask=file), toggles=settings))
+
+        return remembered(self.photo(choices.photo).results, (choices.model, settings, mask), with_mask)
 
     def coarse_result(self, choices: Choices, settings: Settings) -> Saliency:
         """Run the steps at the preview's size and without the detail stage, which is quick."""
-        photo, settings = self.photo(choices.photo), replace(settings, detail=False)
-
-        def finish() -> Saliency:
-            predictor, crf_step = self.predictor(choices.model), _shared_crf(photo, choices.model)
-            return predictor.finish(photo.preview, self.prediction(choices), settings, crf_step=crf_step)
-
-        return remembered(photo.cache, (choices.model, settings), finish)
+        photo, opened = self.photo(choices.photo), self.opened(choices)
+        return remembered(photo.cache, (choices.model, settings), lambda: opened.preview(photo.preview, settings))
 
     def style(self, choices: Choices, preview: bool = False) -> Style:
         background: Photo | str | None = BLUR if choices.background == "Blurred" else None
@@ -140,7 +111,7 @@ class AppState:
             background = picture.preview if preview else picture.full
         size, margin = None, None
         if choices.crop:
-            size, margin = (choices.size or "").strip() or None, choices.margin / 100
+            size, margin = (choices.size or "").strip() or None, choices.margin / 100 or None  # a shadow then gets room
         return Style.from_options(
             background, choices.crop, choices.hard_threshold, size=size, margin=margin, shadow=choices.shadow
         )
@@ -148,7 +119,7 @@ class AppState:
     def sweep(self) -> None:
         """Delete expired files, and what was computed from them."""
         self.storage.sweep()
-        with _CACHES:
+        with CACHES:
             for path in [path for path in self._photos if not Path(path).exists()]:
                 del self._photos[path]
 
@@ -160,17 +131,3 @@ class AppState:
                     self.sweep()
 
         threading.Thread(target=forever, daemon=True).start()
-
-
-def _shared_crf(photo: CachedPhoto, model: str) -> CrfStep:
-    """One CRF serves the preview and the full size, whatever the later steps are. It always reads the full photo."""
-
-    def step(_: Photo, prediction: Prediction, crf: CrfSettings | None) -> Refinement:
-        key = model, prediction.window, crf
-        return remembered(photo.refinements, key, lambda: run_crf(photo.full, prediction, crf))
-
-    return step
-
-
-def _key(choices: Choices) -> Hashable:
-    return choices.model, choices.settings(), choices.mask

@@ -19,7 +19,7 @@ from se2net.console import tell, track
 from se2net.cutout.detail import LEVELS, DetailStage
 from se2net.errors import SE2NetError
 from se2net.files import atomic_write
-from se2net.image import WHOLE, read_mask, read_photo, resample, to_uint8, write_image
+from se2net.image import read_mask, read_photo, resample, to_uint8, write_image
 from se2net.predictor import Predictor
 from se2net.refine import working_size
 from se2net.training.sam import snapped
@@ -69,7 +69,7 @@ class Examples:
         rgb, label = _read(photo, mask)
         predictor, picture = _teacher(), read_photo(rgb)
         prediction, size = predictor.predict_logits(picture), working_size(picture.size)
-        coarse, kinds = cv2.resize(prediction.logits["region"][0], size), prediction.kind_map(WHOLE, size)
+        coarse, kinds = cv2.resize(prediction.logits["region"][0], size), prediction.kind_map(size)
         assert isinstance(predictor.detail, DetailStage)
         first_pass, _ = replace(predictor.detail, levels=LEVELS[:1])(picture, coarse, kinds)
         on_outline = cv2.Canny((coarse > 0) * np.uint8(255), 100, 200) > 0

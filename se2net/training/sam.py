@@ -1,23 +1,17 @@
-"""SAM 2.1 (Ravi et al., 2024), which moves a rough mask onto the true edge. Only training uses it."""
-
-from functools import cache
-from typing import Any
+"""Moving a rough mask onto the true edge with SAM 2.1, for the detail stage's labels."""
 
 import cv2
 import numpy as np
-import torch
 
 from se2net.cutout.objects import bounds
-from se2net.image import to_uint8
+from se2net.image import Photo, to_uint8
 from se2net.image.maps import sigmoid
 
-REPO = "facebook/sam2.1-hiera-tiny"
 MARGIN = 0.08  # round the object, as a share of its box
 POINTS = 6
-MASK_SIDE = 256  # of the mask that SAM takes as a prompt
+SIDE = 1024  # SAM's own
 
 
-@torch.inference_mode()
 def snapped(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """SAM's (H, W) uint8 mask of the object that a rough bool mask marks.
 
@@ -27,19 +21,13 @@ def snapped(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
     if not (box := bounds(mask)):
         return result
     crop = box.grown(MARGIN).slices(mask.shape[::-1])
-    rgb, part = rgb[crop], mask[crop].astype(np.uint8)
+    from se2net.runtime.sam import Embedding
+
+    part = mask[crop].astype(np.uint8)
     x, y, width, height = cv2.boundingRect(part)
-    model, processor = _load()
-    inputs = processor(
-        images=rgb.copy(),
-        input_boxes=[[[x, y, x + width, y + height]]],
-        input_points=[[_inner_points(part)]],
-        input_labels=[[[1] * POINTS]],
-        return_tensors="pt",
-    )
-    prompt = cv2.resize(part.astype(np.float32), (MASK_SIDE, MASK_SIDE), interpolation=cv2.INTER_AREA) * 12 - 6
-    answer = model(**inputs, input_masks=torch.tensor(prompt)[None, None], multimask_output=False)
-    logits = cv2.resize(answer.pred_masks[0, 0, 0].numpy(), part.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    points = np.array([*_inner_points(part), (x, y), (x + width, y + height)]) / part.shape[::-1]
+    answers, _ = Embedding(Photo(rgb[crop]), SIDE)(points, [1] * POINTS + [2, 3], part)
+    logits = cv2.resize(answers[0], part.shape[::-1], interpolation=cv2.INTER_CUBIC)
     result[crop] = to_uint8(sigmoid(3 * logits))
     return result
 
@@ -52,10 +40,3 @@ def _inner_points(mask: np.ndarray) -> list[list[int]]:
         free[y, x] = 0
         points.append([x - 1, y - 1])
     return points
-
-
-@cache
-def _load() -> tuple[Any, Any]:
-    from transformers import Sam2Model, Sam2Processor
-
-    return Sam2Model.from_pretrained(REPO, use_kernels=False).eval(), Sam2Processor.from_pretrained(REPO)

@@ -4,8 +4,9 @@ from helpers import COFFEE, disc, iou, pixels
 from PIL import Image
 
 from se2net import SE2NetError
-from se2net.cutout.objects import Selection, Stroke
+from se2net.cutout.selection import Selection, Stroke
 from se2net.image import Photo
+from se2net.pipeline import OpenPhoto
 from se2net.result import Prediction
 from se2net.settings import Settings
 
@@ -47,8 +48,8 @@ def test_a_rough_stroke_is_enough(predictor):
     assert not first.mask[bar].any()
 
     def edited(*strokes):
-        selection = Selection(first.settings.selection.box, strokes=strokes)
-        return predictor.finish(first.photo, first.prediction, Settings(selection=selection)).mask > 0.5
+        selection = Selection(first.settings.selection.box, edits=strokes)
+        return OpenPhoto(predictor, first.photo, first.prediction).finish(Settings(selection=selection)).mask > 0.5
 
     paint = Stroke(True, 27 / 800, ((0.625, 0.505), (0.875, 0.495)))
     assert iou(edited(paint)[:, 400:], bar[:, 400:]) > 0.9 and iou(edited(paint)[:, :400], ball[:, :400]) > 0.98
@@ -78,7 +79,7 @@ def test_a_kept_object_is_no_speck_however_unsure_the_network_was(predictor):
     rgb[disc((672, 672), (200, 336), 160) | disc((672, 672), (540, 336), 60)] = (170, 40, 40)
     prediction = prediction_of(((100, 168), 80, 9), ((270, 168), 30, 1))
     selection = Selection(keep=((0.3, 0.5), (0.8, 0.5)))
-    mask = predictor.finish(Photo(rgb), prediction, Settings(selection=selection)).mask
+    mask = OpenPhoto(predictor, Photo(rgb), prediction).finish(Settings(selection=selection)).mask
     assert mask[336, 200] == mask[336, 540] == 1
 
 

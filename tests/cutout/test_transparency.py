@@ -3,7 +3,8 @@ import pytest
 from helpers import COFFEE, iou, pixels
 from PIL import Image, ImageDraw, ImageFont
 
-from se2net.cutout.objects import Selection, Stroke
+from se2net.cutout.selection import Selection, Stroke
+from se2net.pipeline import OpenPhoto
 from se2net.settings import Settings
 
 
@@ -25,8 +26,8 @@ def test_a_picture_that_is_cut_out_keeps_all_that_shows(predictor, sticker):
 
 def test_things_can_still_be_taken_from_it(predictor, sticker):
     largest, boxed = predictor.predict(sticker, largest=True), predictor.predict(sticker, box=(70, 10, 490, 395))
-    erase = Selection(strokes=(Stroke(False, 0.06, ((0.1, 0.93), (0.9, 0.93))),))
-    erased = predictor.finish(largest.photo, largest.prediction, Settings(selection=erase))
+    erase = Selection(edits=(Stroke(False, 0.06, ((0.1, 0.93), (0.9, 0.93))),))
+    erased = OpenPhoto(predictor, largest.photo, largest.prediction).finish(Settings(selection=erase))
     for result in (largest, boxed, erased):
         assert not result.alpha[425:].any() and iou(result.alpha[:400] > 127, sticker[:400, :, 3] > 127) > 0.97
 

@@ -18,6 +18,7 @@ from se2net.files import EXAMPLES, WEIGHTS
 from se2net.hub import DETAIL, locate, shipped
 from se2net.image import read_photo
 from se2net.image.maps import sigmoid
+from se2net.pipeline import OpenPhoto
 from se2net.runtime import CpuRunner
 from se2net.runtime.compile import rounded_kernels
 from se2net.runtime.cpu import graph_path
@@ -60,7 +61,7 @@ def test_the_detail_graph_gives_its_checkpoint_s_alpha_on_every_example(predicto
     plain.detail = replace(predictor.detail, forward=TorchRunner("cpu").load_detail(DETAIL))
     for path in PHOTOS:
         found = predictor.predict(path)
-        expected = plain.finish(found.photo, found.prediction, found.settings)
+        expected = OpenPhoto(plain, found.photo, found.prediction).finish(found.settings)
         assert 0 < np.abs(found.mask - expected.mask).mean() < 0.002, path.name
 
 

@@ -87,8 +87,8 @@ def test_the_base_install_is_light_and_a_missing_extra_s_line_names_its_requirem
         assert listed == {(r.name, r.specifier) for r in declared(installed, extra)}, extra
 
 
-def test_requirements_txt_is_the_wheel_s_list_with_the_page_torch_and_the_crf(installed):
-    needed = declared(installed, "", "app", "crf", "torch")
+def test_requirements_txt_is_the_wheel_s_list_with_the_page_clicks_and_the_crf(installed):
+    needed = declared(installed, "", "app", "clicks", "crf")
     assert {(r.name.replace("_", "-"), r.specifier) for r in requirements()} == {
         (r.name.replace("_", "-"), r.specifier) for r in needed
     }
@@ -99,7 +99,7 @@ def test_requirements_txt_is_the_wheel_s_list_with_the_page_torch_and_the_crf(in
 
 def test_the_wheel_carries_the_notice_that_the_backbones_need(installed):
     (info,) = installed.glob("*.dist-info")
-    assert "License-Expression: MIT AND Apache-2.0" in (info / "METADATA").read_text(encoding="utf-8")
+    assert "License-Expression: MIT AND Apache-2.0 AND BSD-2-Clause" in (info / "METADATA").read_text(encoding="utf-8")
     assert "Apache License" in (info / "licenses/weights/LICENSE-APACHE").read_text()
     notice = (info / "licenses/weights/NOTICE").read_text(encoding="utf-8")
     assert all(path.name in notice for path in (ROOT / "weights").glob("*.safetensors"))

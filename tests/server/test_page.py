@@ -13,11 +13,10 @@ import pytest
 from forms import BROKEN
 from gradio_client import Client, handle_file
 from helpers import ASTRONAUT, CAT, COFFEE, iou, pixels
+from pages import CUTOUT, add, changes, clear, download, shown, tab, toggle
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
-CUTOUT = "#result .se-right"
 COPY_A_PICTURE = """async () => {
     const canvas = new OffscreenCanvas(123, 77);
     canvas.getContext("2d").fillRect(0, 0, 123, 77);
@@ -30,79 +29,12 @@ WATCH_FOR_THE_COARSE_PREVIEW = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    flags = ["--disable-background-networking", "--use-fake-device-for-media-stream"]
-    with sync_playwright() as playwright:  # with no Chromium on the path, Playwright's own is used
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def visit(browser, server):
-    """Open the page as a new visitor. It may raise no script error, and ask no other host for anything."""
-    contexts, faults = [], []
-
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    def open_page(width=1440, height=900, **options):
-        contexts.append(browser.new_context(viewport={"width": width, "height": height}, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
-        page.route(lambda url: not url.startswith(server.url), refuse)
-        page.on("pageerror", faults.append)
-        page.goto(server.url)
-        page.wait_for_selector("#examples img")
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
 @pytest.fixture
 def page(visit):
     page = visit()
     add(page, COFFEE)
     expect(page.locator("#stages img:visible")).to_have_count(8)
     return page
-
-
-def add(page, path, where="#photo"):
-    page.set_input_files(f"{where} input[type=file]", path)
-
-
-def clear(page, where="#photo"):
-    page.locator(where).get_by_label(re.compile("Remove Image|Clear")).click()
-
-
-def shown(page, selector):
-    url = page.locator(selector).first.get_attribute("src")
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))
-
-
-def changes(page, selector, action):
-    image = page.locator(selector).first
-    before = image.get_attribute("src")
-    action()
-    expect(image).not_to_have_attribute("src", before)
-    return before
-
-
-def download(page, label):
-    with page.expect_download() as event:
-        page.get_by_role("button", name=label).click()
-    return event.value.suggested_filename, event.value.path()
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
-def toggle(page, name):
-    return page.get_by_role("checkbox", name=name)
 
 
 def test_a_photo_gives_eight_maps_and_each_toggle_changes_the_result(page):
@@ -137,6 +69,7 @@ def test_cut_out_options(page):
     page.get_by_label("JPEG").check()
     page.get_by_role("button", name="Download cut-out").click()
     expect(page.locator(".toast-body")).to_contain_text("cannot be transparent")
+    expect(page.get_by_role("button", name="Download cut-out")).to_have_attribute("aria-busy", "false")
     changes(page, CUTOUT, page.get_by_label("Blurred").check)
     changes(page, CUTOUT, page.get_by_label("Colour", exact=True).check)
     assert shown(page, CUTOUT)[0, 0].min() > 250
@@ -447,72 +380,6 @@ def test_the_detail_tab_magnifies_the_photo_s_own_pixels(page):
     assert page.locator("img[alt='After at 100%']").bounding_box()["width"] == 300
     assert (shown(page, "img[alt='Before at 100%']") != shown(page, "img[alt='After at 100%']")).any()
     changes(page, "img[alt='Photo at 100%']", lambda: page.keyboard.press("ArrowRight"))
-
-
-def use(page, tool, *points, touch=False):
-    """Pick a tool, and drag it through points that are shares of the photo."""
-    page.get_by_label(tool, exact=True).check()
-    kind = page.get_by_label(tool, exact=True).input_value()
-    surface = page.locator(f".se-surface[data-tool={kind}]")
-    surface.scroll_into_view_if_needed()
-    box = surface.bounding_box()
-    places = [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in points]
-
-    def drag():
-        if touch:
-            session = page.context.new_cdp_session(page)
-            for i, place in enumerate(places):
-                session.send(
-                    "Input.dispatchTouchEvent", {"type": "touchMove" if i else "touchStart", "touchPoints": [place]}
-                )
-            session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-            return
-        page.mouse.move(**places[0])
-        page.mouse.down()
-        page.mouse.move(**places[-1], steps=4)
-        page.mouse.up()
-
-    changes(page, ".se-surface img", drag)
-
-
-def mask_of(page):
-    return pixels(download(page, "Download mask")[1])
-
-
-def test_choosing_an_object_by_click_and_by_box(visit, two_objects):
-    page = visit()
-    add(page, two_objects)
-    page.get_by_role("button", name="Choose and fix").click()
-    for tool, points, kept in (
-        ("Keep object", [(0.78, 0.56)], (0, 255)),
-        ("Drop object", [(0.78, 0.56)], (255, 0)),
-        ("Box", [(0.95, 0.88), (0.6, 0.25)], (0, 255)),
-    ):
-        use(page, tool, *points)
-        mask = mask_of(page)
-        assert (mask[:, :480].max(), mask[:, 480:].max()) == kept
-        changes(page, ".se-surface img", page.get_by_role("button", name="Undo").click)
-
-
-@pytest.mark.parametrize("touch", [False, True])
-def test_strokes_survive_toggles_and_a_reload_and_leave_with_their_photo(visit, touch):
-    page = visit(has_touch=touch)
-    add(page, COFFEE)
-    page.get_by_role("button", name="Choose and fix").click()
-    use(page, "Erase brush", (0.42, 0.3), (0.5, 0.3), (0.55, 0.3), touch=touch)
-    use(page, "Keep brush", (0.9, 0.2), (0.9, 0.3), (0.9, 0.4), touch=touch)
-    changes(page, ".se-surface img", toggle(page, "CRF").check)
-    mask = mask_of(page)
-    assert (mask[120, 290], mask[120, 540]) == (0, 255)
-    page.reload()
-    expect(page.locator(CUTOUT)).to_be_visible()
-    mask = mask_of(page)
-    assert (mask[120, 290], mask[120, 540]) == (0, 255)
-    clear(page)
-    add(page, COFFEE)
-    expect(page.locator(CUTOUT)).to_be_visible()
-    mask = mask_of(page)
-    assert (mask[120, 290], mask[120, 540]) == (255, 0)
 
 
 def test_every_interface_gives_the_same_pixels_and_the_same_scores(visit, server, command, predictor, coffee, tmp_path):

@@ -46,7 +46,7 @@ def test_one_crf_serves_the_preview_and_every_later_step(predictor, choices, tmp
     guided, plain = state.result(replace(on, edge_guided=True)), state.result(on)
     assert len(runs) == 1 and list(plain.refinement.regions) == ["Fusion", "CRF"]
     assert (state.result(replace(on, iterations=5)).alpha != plain.alpha).any()
-    assert (predictor.run(CAT, Request(guided.settings)).alpha == guided.alpha).all()
+    assert (predictor.open(CAT).finish(guided.settings).alpha == guided.alpha).all()
 
 
 def test_visitors_who_choose_a_model_together_load_it_once(tmp_path):

@@ -33,7 +33,11 @@ def draw(state: AppState, choices: Choices) -> Iterator[dict[str, str]]:
 def _is_slow(state: AppState, choices: Choices) -> bool:
     try:
         width, height = state.photo(choices.photo).full.size
-        return width * height > SLOW_PIXELS and choices.detail and not (choices.mask or state.has_result(choices))
+        return (
+            width * height > SLOW_PIXELS
+            and choices.detail
+            and not (choices.mask or state.opened(choices).is_found(choices.settings()))
+        )
     except SE2NetError:
         return False
 

@@ -3,17 +3,18 @@
 import cv2
 import numpy as np
 
-from se2net.cutout.objects import Selection
+from se2net.cutout.selection import Selection
 from se2net.errors import SE2NetError
 from se2net.evaluation.scoring import standard_steps
 from se2net.figures import maps as pictures
 from se2net.figures.maps import BOX, GAINED, LINE, LOST
+from se2net.memory import remembered
 from se2net.refine import BOTH, CRF, FUSION, Refinement, working_size
 from se2net.refine.crf import HOW_TO_INSTALL, is_installed
 from se2net.server.choices import Choices
 from se2net.server.diagram import flow
 from se2net.server.markup import colour_key, heading, legend, loupe, note, notice, row, source, tile, wipe
-from se2net.server.state import AppState, remembered
+from se2net.server.state import AppState
 from se2net.settings import Settings
 
 NO_EDGES = "This model has no edge branch."
@@ -122,7 +123,9 @@ def _region(state: AppState, choices: Choices, step: str) -> np.ndarray:
     chosen = settings.get(step, settings[FUSION])
     if chosen.detail:
         cache = state.photo(choices.photo).cache
-        maps = remembered(cache, (choices.model, chosen), lambda: state.finish(choices, chosen).working_maps())
+        maps = remembered(
+            cache, (choices.model, chosen, "maps"), lambda: state.opened(choices).finish(chosen).working_maps()
+        )
     else:
         maps = state.coarse_result(choices, chosen).working_maps()
     if step not in maps["region"]:

@@ -1,7 +1,6 @@
 """The panels that judge a result: against a true mask, and against another model."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from se2net.figures import maps as pictures
 from se2net.figures.maps import GAINED, LOST
 from se2net.image import fit, read_mask
 from se2net.image.photo import shrink
+from se2net.memory import remembered
 from se2net.server.choices import Choices
 from se2net.server.markup import heading, legend, notice, row, score_table, source, tile
 from se2net.server.panels.method import every_step
 from se2net.server.panels.result import preview_cutout
-from se2net.server.state import AppState, remembered
+from se2net.server.state import AppState
 
 ABOUT_SCORES = (
     "Max F blends precision and recall at the best threshold, and 1 is perfect. "
@@ -39,9 +39,7 @@ def truth(state: AppState, choices: Choices) -> str:
         return float(scores["f"].max()), float(scores["mae"])
 
     def score_steps() -> dict[str, tuple[float, float]]:
-        return {
-            step: score(make()) for step, make in region_maps(result, steps, partial(state.finish, choices)).items()
-        }
+        return {step: score(make()) for step, make in region_maps(result, steps, state.opened(choices).finish).items()}
 
     scores = remembered(state.photo(choices.photo).cache, (choices.model, choices.truth, *steps), score_steps)
     on_screen = "Your mask" if choices.mask else result.settings.step

@@ -25,6 +25,7 @@ window.se2net = (() => {
       [photo, aimed] = [path, null];
       for (const host of all(".se-host")) host.style.removeProperty("--at");
       hideStale();
+      se2net.followEditor?.();
     }
     // Most browsers cannot show HEIC or TIFF, so such a photo borrows the preview that the server made.
     const preview = document.querySelector(`#result [data-photo="${CSS.escape(photo)}"] .se-left`);
@@ -104,7 +105,7 @@ window.se2net = (() => {
 
   return {
     stores,
-    shareOf,
+    photo: () => photo,
     connect: (name, set) => (stores[name] = set),
     modelChanged(name) {
       model = name;
