@@ -61,6 +61,7 @@ def predict(
     model: Model = DEFAULT_MODEL,
     recursive: Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace any file in the way, but no input.")] = False,
+    report: Annotated[Path | None, Option(help="Write a line of JSON for each photo to this file.")] = None,
     detail_model: DetailModel = None,
     device: Device = None,
     **options: Any,
@@ -83,6 +84,7 @@ def predict(
             other_inputs=[path for path in files if path and path.is_file()],
             recursive=recursive,
             overwrite=overwrite,
+            report_file=report,
         )
     except RecordFault as fault:
         raise SE2NetError(str(fault)) from fault

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 NOTHING_SALIENT = "nothing salient was found, so the mask is empty"
 ALREADY_CUT_OUT = "it is already cut out, so what shows is kept: give a box to take one thing from it"
+SURE_LOGIT = 4  # for `doubt`. It ranked validation results better than 2 or 3, or the stages' disagreement
 EDGE_REACH = 4  # pixels at the working size that an object's edge map may lie outside its mask
 
 
@@ -99,6 +100,24 @@ class Saliency:
     def is_empty(self) -> bool:
         """True where nothing is salient."""
         return not self.alpha.any()
+
+    @cached_property
+    def doubt(self) -> float:
+        """From 0 to 1: how likely the result is to need mending. It ranks results, and is no probability.
+
+        It is U / (U + A), where U is the area that the network is unsure of and A is that of the object.
+        An empty result has 1. One that a person gave, clicked or painted has 0.
+        """
+        if self.has_own_mask or self.settings.selection.edits or ALREADY_CUT_OUT in self.remarks:
+            return 0.0
+        logits = self.prediction.logits["region"][0]
+        unsure, area = np.count_nonzero(np.abs(logits) < SURE_LOGIT), np.count_nonzero(logits > 0)
+        return 1.0 if self.is_empty or not area else float(unsure / (unsure + area))
+
+    @property
+    def has_own_mask(self) -> bool:
+        """Whether a person gave the mask."""
+        return callable(self.maps)
 
     @cached_property
     def mask(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from se2net.batch.jobs import Job, find_photos, places, plan, write_results
 from se2net.batch.outputs import Output
 from se2net.batch.pipes import PIPE, is_pipe, read_pipe
-from se2net.batch.record import MendedIsKept, Origin, Record, digest
+from se2net.batch.record import FILE, MendedIsKept, Origin, Record, digest
+from se2net.batch.report import Report
+from se2net.result import Saliency
 from se2net.console import tell, track
 from se2net.errors import SE2NetError
 from se2net.image import SUFFIXES, Photo, format_of
@@ -62,6 +65,7 @@ def predict(
     other_inputs: Sequence[Path],
     recursive: bool,
     overwrite: bool,
+    report_file: Path | None,
 ) -> int:
     """Do every photo that is not done yet, and count the failures.
 
@@ -92,40 +96,45 @@ def predict(
         else:
             record.write(path, data, origin(job))
 
-    left, done, kept, failures = [], 0, 0, 0
+    others = [*other_inputs, record.folder / FILE, *(path for job in jobs for path in job)]
+    report, counts = Report(report_file, others, overwrite), Counter[str]()
+
+    def note(job: Job, status: str, messages: list[str], result: Saliency | None = None) -> None:
+        counts[status] += 1
+        report.add(job, status, messages, None if status == "failed" else key(job), result)
+        for message in messages:
+            tell(f"{'error' if status == 'failed' else 'note'}: {job.source}: {message}")
+
+    left = []
     for job in jobs:
         try:
             key(job)  # reads a pipe, so that its faults are this photo's
             if out != PIPE and not overwrite and os.path.lexists(job.target):
-                if record.is_done(job.target, key(job)):
-                    done += 1
+                if record.is_done(job.target, key(job)) and not report.lacks(key(job)):
+                    note(job, "unchanged", [])
                     continue
                 record.check(job.target, origin(job), is_folder=output.kind == "stages")
             left.append(job)
-        except MendedIsKept as note:
-            tell(f"note: {job.source}: {note}")
-            kept += 1
+        except MendedIsKept as reason:
+            note(job, "kept", [str(reason)])
         except (SE2NetError, OSError) as error:
-            tell(f"error: {job.source}: {error}")
-            failures += 1
-    if done:
-        tell(f"{done} of {len(jobs)} are done already.")
+            note(job, "failed", [str(error)])
+    if counts["unchanged"]:
+        tell(f"{counts['unchanged']} of {len(jobs)} are done already.")
 
     if left:
         sources = (piped(job.source) if is_pipe(job.source) else job.source for job in left)
         results = load().run_many(sources, request)
-        for job, failed, messages in track(write_results(left, results, output, write), len(left)):
-            failures += failed
-            if not failed and out != PIPE:
+        for job, result, messages in track(write_results(left, results, output, write), len(left)):
+            if result and out != PIPE:
                 record.finish(key(job))
-            for message in messages:
-                tell(f"{'error' if failed else 'note'}: {message}")
+            note(job, "written" if result else "failed", messages, result)
     if out != PIPE:
-        tell(
-            f"{len(jobs) - failures - kept} of {len(jobs)} written to {out}"
-            + f", and {kept} kept as mended" * (kept > 0)
-        )
-    return failures
+        kept = f", and {counts['kept']} kept as mended" * (counts["kept"] > 0)
+        tell(f"{counts['written'] + counts['unchanged']} of {len(jobs)} written to {out}{kept}")
+    if len(jobs) > 1 and (doubtful := report.most_doubtful()):
+        tell("Most doubtful: " + ", ".join(f"{path} ({doubt:.2f})" for path, doubt in doubtful))
+    return counts["failed"]
 
 
 def _plan(

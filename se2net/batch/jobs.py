@@ -20,8 +20,8 @@ class Job(NamedTuple):
 
 class Outcome(NamedTuple):
     job: Job
-    failed: bool
-    messages: list[str]  # each names the photo: the cause of a failure, or else notes
+    result: Saliency | None  # None for a failure
+    messages: list[str]  # the cause of a failure, or else notes
 
 
 def find_photos(
@@ -77,13 +77,12 @@ def write_results(
     def one(item: tuple[Job, Saliency | SE2NetError]) -> Outcome:
         job, result = item
         if isinstance(result, SE2NetError):
-            named = str(result).startswith(str(job.source))
-            return Outcome(job, True, [str(result) if named else f"{job.source}: {result}"])
+            return Outcome(job, None, [str(result).removeprefix(f"{job.source}: ")])
         try:
             for name, data in output.files(result, job.source.name):
                 write(job, job.target / name, data)
         except (SE2NetError, OSError) as error:
-            return Outcome(job, True, [f"{job.source}: {error}"])
-        return Outcome(job, False, [f"{job.source}: {note}" for note in result.notes])
+            return Outcome(job, None, [str(error)])
+        return Outcome(job, result, result.notes)
 
     return in_threads(one, zip(jobs, results, strict=True))
