@@ -10,15 +10,18 @@ from se2net.hub import DEFAULT_MODEL
 from se2net.options import FINDING, STYLING, Backing, Choosing, Look, Refining, those_of
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import IO
 
     import numpy as np
     from PIL import Image
     from typing_extensions import Unpack
 
+    from se2net.predictor import Predictor
+
 Name = str | os.PathLike[str]
 _LOADING = Lock()
-_loaded = lru_cache(4)(lambda model: se2net.load(model))
+_loaded: "Callable[[Name], Predictor]" = lru_cache(4)(lambda model: se2net.load(model))
 
 
 class Removing(Refining, Choosing, Backing, Look, total=False):

@@ -13,10 +13,10 @@ from se2net.batch.outputs import Output
 from se2net.batch.pipes import PIPE, is_pipe, read_pipe
 from se2net.batch.record import FILE, MendedIsKept, Origin, Record, digest
 from se2net.batch.report import Report
-from se2net.result import Saliency
 from se2net.console import tell, track
 from se2net.errors import SE2NetError
 from se2net.image import SUFFIXES, Photo, format_of
+from se2net.result import Saliency
 from se2net.settings import Request
 
 if TYPE_CHECKING:

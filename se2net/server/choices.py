@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from PIL import ImageColor
 
 from se2net.cutout.selection import Point, Selection
+from se2net.cutout.style import BLUR, Style
 from se2net.errors import SE2NetError
-from se2net.image import Window
+from se2net.image import Photo, Window
 from se2net.refine.crf import CrfSettings
 from se2net.refine.edge_guided import EdgeSettings
 from se2net.server.edits import actions_on, play, spot_on
@@ -14,20 +15,14 @@ from se2net.settings import Settings
 
 
 @dataclass(frozen=True)
-class Choices:
-    """The value of every control."""
+class Options:
+    """The values of the controls that one photo and a batch both have."""
 
-    photo: str | None
     model: str
     detail: bool
     crf: bool
     edge_guided: bool
-    tool: str
-    ghost: bool
-    view: str  # JSON from editor.js: the photo's path, and what is in view
-    edits: str  # JSON from edit.js: the photo's path, and a list of actions
     largest: bool
-    mask: str | None
     background: str
     colour: str
     picture: str | None
@@ -36,9 +31,50 @@ class Choices:
     crop: bool
     size: str
     margin: float
+    centre: bool
     shadow: bool
+    grow: float
+    feather: float
+    invert: bool
+    outline: float
+    outline_colour: str
     format: str
     quality: int
+
+    def toggles(self) -> Settings:
+        """The steps after the network, with the refinements at their default settings."""
+        crf, guide = CrfSettings() if self.crf else None, EdgeSettings() if self.edge_guided else None
+        return Settings(crf, guide, self.detail, Selection(largest=self.largest))
+
+    def style(self, picture: Photo | None) -> Style:
+        """`picture` is the background picture, once it is read."""
+        background = BLUR if self.background == "Blurred" else picture
+        return Style.from_options(
+            _picked(self.colour) if self.background == "Colour" else background,
+            self.crop,
+            self.threshold if self.hard else None,
+            size=((self.size or "").strip() or None) if self.crop else None,
+            margin=(self.margin / 100 or None) if self.crop else None,  # with none given, a shadow gets room
+            centre=self.centre,
+            shadow=self.shadow,
+            grow=self.grow,
+            feather=self.feather,
+            invert=self.invert,
+            outline=self.outline,
+            outline_colour=_picked(self.outline_colour),
+        )
+
+
+@dataclass(frozen=True)
+class Choices(Options):
+    """The value of every control under "One photo"."""
+
+    photo: str | None
+    tool: str
+    ghost: bool
+    view: str  # JSON from editor.js: the photo's path, and what is in view
+    edits: str  # JSON from edit.js: the photo's path, and a list of actions
+    mask: str | None
     tab: str
     shading: str
     before: str
@@ -54,14 +90,6 @@ class Choices:
     spot: str  # JSON likewise: where the detail stage's magnifier points
     truth: str | None
     other_model: str
-
-    @property
-    def hard_threshold(self) -> float | None:
-        return self.threshold if self.hard else None
-
-    @property
-    def file_quality(self) -> int | None:
-        return None if self.format == "png" else self.quality or None
 
     @property
     def crf_settings(self) -> CrfSettings:
@@ -98,14 +126,15 @@ class Choices:
     def action_count(self) -> int:
         return len(actions_on(self.edits, self.photo))
 
-    def picked_colour(self) -> str:
-        """The colour picker gives hex, rgba() with fractions, or hsl(). A visitor's text is never taken for a path."""
-        picked = self.colour
-        try:
-            if picked.startswith("rgb"):
-                levels = [round(float(part)) for part in picked.partition("(")[2].rstrip(")").split(",")[:3]]
-            else:
-                levels = list(ImageColor.getrgb(picked)[:3])
-            return "#" + bytes(levels).hex()
-        except (ValueError, AttributeError, OverflowError):
-            raise SE2NetError(f"{picked!r} is not a colour") from None
+
+def _picked(colour: str) -> str:
+    """The colour picker gives hex, rgba() with fractions, or hsl(). A visitor's text is never taken for a path."""
+    try:
+        if colour.startswith("rgb"):
+            levels = [round(float(part)) for part in colour.partition("(")[2].rstrip(")").split(",")[:3]]
+        else:
+            levels = list(ImageColor.getrgb(colour)[:3])
+        red, green, blue = levels
+        return "#" + bytes([red, green, blue]).hex()
+    except (ValueError, AttributeError, OverflowError):
+        raise SE2NetError(f"{colour!r} is not a colour") from None

@@ -52,7 +52,8 @@ def read_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
 
 
 def openapi(needs_token: bool) -> dict[str, Any]:
-    binary, text = {"type": "string", "format": "binary"}, {"content": {"text/plain": {}}}
+    binary = {"type": "string", "format": "binary"}
+    text: dict[str, Any] = {"content": {"text/plain": {}}}
     files = {name: binary | {"description": words} for name, words in FILES.items()}
     body = {"multipart/form-data": {"schema": {"type": "object", "properties": files, "required": ["file"]}}}
     parameters = []

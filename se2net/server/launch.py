@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from se2net.predictor import Predictor
     from se2net.runtime import Runner
 
-SCRIPTS = "page.js", "edit.js", "editor.js", "upload.js"
+SCRIPTS = "page.js", "edit.js", "editor.js", "review.js", "upload.js"
 ZEROGPU_PREVIEWS = 8  # at one time: most of them only wait for a GPU
 
 

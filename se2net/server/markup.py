@@ -83,6 +83,18 @@ def editing(photo: str, size: Size, preview: Size, edits: int, layers: Sequence[
     return f'<div class="se-editing" hidden {sizes} {state}>{images}</div>'
 
 
+def card(photo: str, url: str, name: str, remark: str, doubtful: bool) -> str:
+    """One result of a batch. review.js opens it in the editor."""
+    words = f"<span>{escape(name)}</span><small{' class=se-doubtful' * doubtful}>{escape(remark)}</small>"
+    image = f'<img src="{url}" alt="">'
+    return f'<button type="button" class="se-card" data-photo="{escape(photo)}">{image}{words}</button>'
+
+
+def gallery(cards: Sequence[str]) -> str:
+    words = "The most doubtful come first. Click one to mend it, and the zip will then hold the mended one."
+    return heading("Review.", words) + f'<div class="se-gallery">{"".join(cards)}</div>'
+
+
 def legend(entries: Mapping[str, tuple[int, int, int]]) -> str:
     keys = (f'<span><i style="background:rgb{colour}"></i>{escape(text)}</span>' for text, colour in entries.items())
     return f'<p class="se-legend">{"".join(keys)}</p>'

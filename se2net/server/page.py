@@ -3,8 +3,6 @@
 import json
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from html import escape
 from importlib import import_module
 from typing import Any
 
@@ -13,18 +11,16 @@ import gradio as gr
 from se2net.errors import SE2NetError
 from se2net.extras import missing
 from se2net.server import downloads, panels
+from se2net.server.batch_page import wire_batch
 from se2net.server.choices import Choices
+from se2net.server.controls import Parts, upload
+from se2net.server.events import FULL_SIZE, INSTANT, QUIET, chosen, errors_as_messages, in_browser
 from se2net.server.guard import GuardedBlocks
-from se2net.server.layout import PHOTOS, REFINEMENT_CONTROLS, Parts, lay_out, upload
+from se2net.server.layout import PHOTOS, REFINEMENT_CONTROLS, lay_out
 from se2net.server.markup import notice
 from se2net.server.state import AppState
-from se2net.settings import Request
 from se2net.windows import round_box
 
-QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
-INSTANT: dict[str, Any] = QUIET | {"concurrency_limit": None, "trigger_mode": "always_last"}
-# Previews, full-size files and batches each have their own workers: memory is bounded, and none waits for another.
-FULL_SIZE: dict[str, Any] = {"concurrency_id": "full size", "concurrency_limit": 1}
 FORGOTTEN = ("photo", "mask", "picture", "truth", "tool", "tab", "edits", "spot", "view")  # by a reload, as controls
 WITHOUT_SAM = {"include": "keep", "exclude": "drop"}
 TRACKED = gr.Progress(track_tqdm=True)  # as a default value, it shows a download's progress on the page
@@ -39,34 +35,18 @@ def build_page(state: AppState, stages: int, previews: int) -> gr.Blocks:
         _wire_api(state, parts)
         _wire_photo(parts)
         _wire_memory(page, parts)
+        wire_batch(state, parts)  # first, or a change of option could stop the run that follows it
         _wire_controls(parts, list(state.loaders))
         _wire_panels(state, parts, previews)  # after those, since Gradio runs one control's listeners in turn
         _wire_editor(state, parts)
         _wire_downloads(state, parts)
-        _wire_batch(state, parts)
     return page
-
-
-def _chosen(parts: Parts, values: dict[Any, Any]) -> Choices:
-    return Choices(**{name: values[control] for name, control in parts.controls.items()})
-
-
-def _in_browser(event: Callable[..., Any], script: str, inputs: Any = None, outputs: Any = None) -> None:
-    event(None, inputs, outputs, js=script, **QUIET)
-
-
-@contextmanager
-def _errors_as_messages() -> Iterator[None]:
-    try:
-        yield
-    except SE2NetError as error:  # Gradio shows a message as HTML, and this one may hold a file's name
-        raise gr.Error(escape(str(error), quote=False), print_exception=False) from None
 
 
 def _wire_api(state: AppState, parts: Parts) -> None:
     def predict(image: str | None, crf: bool, edge_guided: bool, model: str, detail: bool) -> tuple[str, str]:
         """The mask and the transparent cut-out, as PNG files of the photo's size."""
-        with _errors_as_messages(), state.full_size:
+        with errors_as_messages(), state.full_size:
             if not image:
                 raise SE2NetError("give an image")
             with state.upload(image) as file:
@@ -84,16 +64,16 @@ def _wire_photo(parts: Parts) -> None:
     examples.click(lambda index: PHOTOS[index], examples, photo, **INSTANT).then(None, js="se2net.showResult", **QUIET)
     its_own = [parts.controls[name] for name in ("truth", "mask")]  # these leave with their photo
     script = "(photo, truth, mask) => se2net.photoChanged(photo) ? [null, null] : [truth, mask]"
-    _in_browser(photo.change, script, [photo, *its_own], its_own)
+    in_browser(photo.change, script, [photo, *its_own], its_own)
 
 
 def _wire_memory(page: gr.Blocks, parts: Parts) -> None:
     """The tab keeps its photo and choices, since Gradio reloads the page after a lost connection."""
-    kept = [control for name, control in parts.controls.items() if name not in FORGOTTEN]
+    kept = [control for name, control in (*parts.controls.items(), *parts.batch.items()) if name not in FORGOTTEN]
     layout = zlib.crc32(repr([(control.label, getattr(control, "choices", None)) for control in kept]).encode())
     remember = f"(...values) => {{ se2net.rememberControls({layout}, values) }}"
     gr.on([control.change for control in kept], None, kept, js=remember, **QUIET)
-    _in_browser(page.load, f"(...now) => se2net.recall({layout}, now)", kept, [parts.controls["photo"], *kept])
+    in_browser(page.load, f"(...now) => se2net.recall({layout}, now)", kept, [parts.controls["photo"], *kept])
 
 
 def _import_sam() -> None:
@@ -107,10 +87,10 @@ def _wire_editor(state: AppState, parts: Parts) -> None:
 
     def prepare(values: dict[Any, Any], _progress: gr.Progress = TRACKED) -> dict[Any, Any]:
         """Get SAM ready while the visitor aims. If it cannot be had, the simpler tools take the place of its own."""
-        choices = _chosen(parts, values)
+        choices = chosen(parts, values)
         if choices.tool not in WITHOUT_SAM or not choices.photo:
             return gr.skip()
-        with _errors_as_messages():
+        with errors_as_messages():
             opened, box = state.opened(choices), choices.selection().box
         try:
             opened.segmenter(round_box(box))
@@ -122,23 +102,23 @@ def _wire_editor(state: AppState, parts: Parts) -> None:
     shown = QUIET | {"show_progress": "full", "show_progress_on": others["sam"], "trigger_mode": "always_last"}
     gr.on(triggers, prepare, inputs, [others["sam"], tool], **shown)
     others["fixing"].expand(_import_sam, **QUIET)
-    _in_browser(others["undo"].click, "() => { se2net.undo() }")
-    _in_browser(others["clear"].click, "() => { se2net.clearEdits() }")
-    _in_browser(others["fixing"].collapse, "() => 'none'", None, tool)
+    in_browser(others["undo"].click, "() => { se2net.undo() }")
+    in_browser(others["clear"].click, "() => { se2net.clearEdits() }")
+    in_browser(others["fixing"].collapse, "() => 'none'", None, tool)
 
 
 def _wire_panels(state: AppState, parts: Parts, previews: int) -> None:
     """One event draws the result and the open tab, and runs again if a control changed meanwhile."""
 
     def show(values: dict[Any, Any]) -> Iterator[dict[gr.HTML, str]]:
-        for drawn in panels.draw(state, _chosen(parts, values)):
+        for drawn in panels.draw(state, chosen(parts, values)):
             yield {parts.panels[name]: html for name, html in drawn.items()}
 
     triggers = [control.change for name, control in parts.controls.items() if name not in ("format", "quality")]
     inputs, outputs = set(parts.controls.values()), list(parts.panels.values())
     gr.on(triggers, show, inputs, outputs, trigger_mode="always_last", concurrency_limit=previews, **QUIET)
     for name, tab in parts.tabs.items():
-        _in_browser(tab.select, f"() => '{name}'", None, parts.controls["tab"])
+        in_browser(tab.select, f"() => '{name}'", None, parts.controls["tab"])
 
 
 def _wire_controls(parts: Parts, models: list[str]) -> None:
@@ -146,23 +126,23 @@ def _wire_controls(parts: Parts, models: list[str]) -> None:
     model, other = controls["model"], controls["other_model"]
     another = f"{json.dumps(models)}.find(name => name !== model) ?? model"
     script = f"(model, other) => {{ se2net.modelChanged(model); return other === model ? {another} : other }}"
-    _in_browser(model.change, script, [model, other], other)
+    in_browser(model.change, script, [model, other], other)
 
     refining = [controls[name] for name in REFINEMENT_CONTROLS]
-    _in_browser(others["reset"].click, f"() => {[control.value for control in refining]}", None, refining)
+    in_browser(others["reset"].click, f"() => {[control.value for control in refining]}", None, refining)
 
-    def reveal(name: str, wanted: tuple[object, ...], group: gr.Column) -> None:
-        controls[name].change(lambda value: gr.Column(visible=value in wanted), controls[name], group, **INSTANT)
+    def reveal(control: Any, wanted: tuple[object, ...], group: gr.Column) -> None:
+        control.change(lambda value: gr.Column(visible=value in wanted), control, group, **INSTANT)
 
-    for name, wanted, group in parts.revealed:
-        reveal(name, wanted, group)
+    for revealed in parts.revealed:
+        reveal(*revealed)
 
 
 def _wire_downloads(state: AppState, parts: Parts) -> None:
     def wire(make: Callable[[AppState, Choices], str]) -> None:
         def download(values: dict[Any, Any]) -> str:
-            with _errors_as_messages(), state.full_size:
-                return make(state, _chosen(parts, values))
+            with errors_as_messages(), state.full_size:
+                return make(state, chosen(parts, values))
 
         file, name = gr.File(visible=False), make.__name__
         begin = f"(...values) => {{ se2net.busy('{name}', 1); return values }}"
@@ -174,18 +154,3 @@ def _wire_downloads(state: AppState, parts: Parts) -> None:
 
     for make in DOWNLOADS:
         wire(make)
-
-
-def _wire_batch(state: AppState, parts: Parts) -> None:
-    others = parts.others
-
-    def many(values: dict[Any, Any]) -> Iterator[tuple[str | None, str]]:
-        with _errors_as_messages():
-            photos, kind = values[others["photos"]] or [], values[others["kind"]]
-            yield from downloads.many(state, _chosen(parts, values), photos, kind)
-
-    inputs, outputs = {*parts.controls.values(), others["photos"], others["kind"]}, [others["zip"], others["report"]]
-    running = others["start"].click(many, inputs, outputs, trigger_mode="multiple", **QUIET)
-    changed = [others["photos"].change, others["photos"].delete, others["kind"].change]
-    # In the browser, since Gradio cancels once the listener has ended: after a round trip, a newer run may have begun.
-    gr.on(changed, None, None, outputs, js="() => [null, '']", cancels=running, **QUIET)

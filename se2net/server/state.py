@@ -14,20 +14,23 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from se2net.cutout.style import BLUR, Style
+from se2net.batch.outputs import Output
+from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
 from se2net.image import Photo, read_photo
 from se2net.memory import CACHES, remembered
+from se2net.options import Kind
 from se2net.pipeline import OpenPhoto, result_cache
 from se2net.predictor import Predictor
 from se2net.result import Prediction, Saliency
-from se2net.server.choices import Choices
+from se2net.server.choices import Choices, Options
 from se2net.server.storage import Storage
 from se2net.settings import Request, Settings
 
 PREVIEW_SIDE = 1024
 SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
+BATCH_RESULTS = 1000
 SMALL_BYTES = 70_000_000  # about what a photo's maps, embeddings and previews take
 
 
@@ -51,6 +54,7 @@ class AppState:
     def __init__(self, loaders: Mapping[str, Callable[[], Predictor]], storage: Storage) -> None:
         self.loaders, self.storage = loaders, storage
         self.full_size = threading.Lock()  # one download or HTTP request at a time, which bounds memory
+        self.made: LRUCache = LRUCache(BATCH_RESULTS)  # where review.py finds the files that it has made
         self._predictors: LRUCache = LRUCache(len(loaders))
         self._photos: LRUCache = LRUCache(CACHE_BYTES, CachedPhoto.most_bytes)
 
@@ -102,19 +106,18 @@ class AppState:
         photo, opened = self.photo(choices.photo), self.opened(choices)
         return remembered(photo.cache, (choices.model, settings), lambda: opened.preview(photo.preview, settings))
 
-    def style(self, choices: Choices, preview: bool = False) -> Style:
-        background: Photo | str | None = BLUR if choices.background == "Blurred" else None
-        if choices.background == "Colour":
-            background = choices.picked_colour()
-        elif choices.background == "Picture" and choices.picture:
-            picture = self.photo(choices.picture)
-            background = picture.preview if preview else picture.full
-        size, margin = None, None
-        if choices.crop:
-            size, margin = (choices.size or "").strip() or None, choices.margin / 100 or None  # a shadow then gets room
-        return Style.from_options(
-            background, choices.crop, choices.hard_threshold, size=size, margin=margin, shadow=choices.shadow
-        )
+    def style(self, options: Options, preview: bool = False) -> Style:
+        if options.background != "Picture" or not options.picture:
+            return options.style(None)
+        picture = self.photo(options.picture)
+        return options.style(picture.preview if preview else picture.full)
+
+    def output(self, options: Options, kind: Kind) -> Output:
+        """What a download holds. Only a cut-out has a choice of formats."""
+        if kind == "cutout":
+            quality = None if options.format == "png" else options.quality or None
+            return Output(kind, options.format, self.style(options), quality)
+        return Output(kind, style=options.style(None).of_the_mask if kind in ("mask", "coco") else Style())
 
     def sweep(self) -> None:
         """Delete expired files, and what was computed from them."""
@@ -122,6 +125,8 @@ class AppState:
         with CACHES:
             for path in [path for path in self._photos if not Path(path).exists()]:
                 del self._photos[path]
+            for key in [key for key, made in self.made.items() if not made.files[0][1].exists()]:
+                del self.made[key]
 
     def start_sweeping(self) -> None:
         def forever() -> None:

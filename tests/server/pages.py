@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from zipfile import ZipFile
 
 import numpy as np
 from helpers import pixels
@@ -50,3 +51,39 @@ def toggle(page, name):
 
 def mask_of(page):
     return pixels(download(page, "Download mask")[1])
+
+
+def on_screen(page, x, y):
+    box = page.locator("#editor img").first.bounding_box()
+    return {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
+
+
+def touch(page, *frames):
+    session = page.context.new_cdp_session(page)
+    for number, fingers in enumerate(frames):
+        kind = "touchMove" if number and len(fingers) == len(frames[number - 1]) else "touchStart"
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        page.wait_for_timeout(50)
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+
+
+def use(page, tool, *points, by_touch=False):
+    """Pick a tool, and drag it through points that are shares of the photo."""
+    page.get_by_label(tool, exact=True).check()
+    page.locator("#editor").scroll_into_view_if_needed()
+    count, places = page.evaluate("se2net.actions().length"), [on_screen(page, *point) for point in points]
+    if by_touch:
+        touch(page, *([place] for place in places))
+    else:
+        page.mouse.move(**places[0])
+        page.mouse.down()
+        page.mouse.move(**places[-1], steps=4)
+        page.mouse.up()
+    expect(page.locator(".se-editing")).to_have_attribute("data-edits", str(count + 1))
+
+
+def zipped(page):
+    with page.expect_download() as event:
+        page.locator("#zip a").click()
+    with ZipFile(event.value.path()) as archive:
+        return {name: io.BytesIO(archive.read(name)) for name in archive.namelist()}

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from helpers import COFFEE, pixels, served
-from pages import CUTOUT, add, changes, clear, download, mask_of, shown, toggle
+from pages import CUTOUT, add, changes, clear, download, mask_of, on_screen, shown, toggle, touch, use
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -18,35 +18,6 @@ def editor_on(page, photo, tool):
     page.get_by_label(tool, exact=True).check()
     expect(page.locator("#editor img")).to_be_visible()
     return page
-
-
-def on_screen(page, x, y):
-    box = page.locator("#editor img").first.bounding_box()
-    return {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
-
-
-def touch(page, *frames):
-    session = page.context.new_cdp_session(page)
-    for number, fingers in enumerate(frames):
-        kind = "touchMove" if number and len(fingers) == len(frames[number - 1]) else "touchStart"
-        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
-        page.wait_for_timeout(50)
-    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
-
-def use(page, tool, *points, by_touch=False):
-    """Pick a tool, and drag it through points that are shares of the photo."""
-    page.get_by_label(tool, exact=True).check()
-    page.locator("#editor").scroll_into_view_if_needed()
-    count, places = page.evaluate("se2net.actions().length"), [on_screen(page, *point) for point in points]
-    if by_touch:
-        touch(page, *([place] for place in places))
-    else:
-        page.mouse.move(**places[0])
-        page.mouse.down()
-        page.mouse.move(**places[-1], steps=4)
-        page.mouse.up()
-    expect(page.locator(".se-editing")).to_have_attribute("data-edits", str(count + 1))
 
 
 def test_a_click_gives_the_pixels_that_python_gives_and_a_box_chooses(visit, predictor, two_objects):
@@ -100,6 +71,7 @@ def test_zoom_shows_the_photo_s_own_pixels_and_the_finest_brush_changes_two(visi
     assert page.locator(".se-cursor").evaluate("circle => circle.getBBox().width") == pytest.approx(2, abs=0.5)
     rows, columns = np.nonzero(mask_of(page) < before.astype(int) - 100)
     assert np.ptp(rows) <= 2 and abs(rows.mean() - 1000) < 2 and abs(columns.min() - 1470) < 3
+    page.locator("#editor").hover()
     page.mouse.wheel(0, -200)
     expect(page.locator(".se-zoom")).not_to_have_text("100%")
 

@@ -13,9 +13,11 @@ import pytest
 from forms import BROKEN
 from gradio_client import Client, handle_file
 from helpers import ASTRONAUT, CAT, COFFEE, iou, pixels
-from pages import CUTOUT, add, changes, clear, download, shown, tab, toggle
+from pages import CUTOUT, add, changes, clear, download, shown, tab, toggle, zipped
 from PIL import Image
 from playwright.sync_api import expect
+
+import se2net
 
 COPY_A_PICTURE = """async () => {
     const canvas = new OffscreenCanvas(123, 77);
@@ -274,63 +276,6 @@ def test_an_expired_photo_asks_to_be_added_again(page, server):
     expect(page.locator(CUTOUT)).to_be_visible()
 
 
-def test_many_photos_come_back_as_a_zip(visit, forms):
-    page = visit()
-    tab(page, "Many photos")
-    add(page, [forms / "same/turned.png", forms / "same/turned.webp", forms / "broken/cut-off.jpg", CAT], "#photos")
-    expect(page.locator("#photos tr.file")).to_have_count(4)
-    page.get_by_role("button", name="Make a zip").click()
-    expect(page.get_by_label("Report")).to_have_value(re.compile("^3 of 4 done.\ncut-off.jpg: damaged"))
-    with page.expect_download() as event:
-        page.locator("#zip a").click()
-    with ZipFile(event.value.path()) as archive:
-        assert archive.namelist() == ["turned.png.png", "turned.webp.png", "cat.png"]
-        assert pixels(archive.open("cat.png")).shape == (300, 451, 4)
-    page.locator("#photos").get_by_label("Remove this file").first.click()
-    expect(page.get_by_label("Report")).to_have_value("")
-    expect(page.locator("#zip a")).to_have_count(0)
-
-
-def test_a_new_list_stops_the_run_and_an_oversized_file_is_left_out(visit, tmp_path):
-    page = visit()
-    tab(page, "Many photos")
-    add(page, [shutil.copy(CAT, tmp_path / f"{i}.jpg") for i in range(12)], "#photos")
-    expect(page.locator("#photos tr.file")).to_have_count(12)
-    page.get_by_role("button", name="Make a zip").click()
-    expect(page.get_by_label("Report")).to_have_value(re.compile("^Working"))
-    page.locator("#photos").get_by_label("Clear").click()
-    with (tmp_path / "huge.jpg").open("wb") as file:
-        file.truncate(100_000_001)
-    add(page, [tmp_path / "huge.jpg", COFFEE], "#photos")
-    expect(page.locator("#left-out")).to_contain_text("larger than 100 MB: huge.jpg")
-    expect(page.locator("#photos tr.file")).to_have_count(1)
-    expect(page.get_by_label("Report")).to_have_value("")
-    page.get_by_role("button", name="Make a zip").click()
-    expect(page.get_by_label("Report")).to_have_value("1 of 1 done.")
-    page.wait_for_timeout(3000)
-    assert page.get_by_label("Report").input_value() == "1 of 1 done."
-    assert page.get_by_label("common.upload").count() == 0
-
-
-def test_a_run_that_starts_straight_after_a_change_is_not_stopped_by_it(visit):
-    page = visit()
-    tab(page, "Many photos")
-    add(page, [CAT, COFFEE], "#photos")
-    expect(page.locator("#photos tr.file")).to_have_count(2)
-    slow_link = """() => {
-        const send = window.fetch;
-        window.fetch = async (...request) => {
-            await new Promise(resolve => setTimeout(resolve, 400));
-            return send(...request);
-        };
-    }"""
-    page.evaluate(slow_link)
-    page.get_by_label("Masks", exact=True).click()
-    page.get_by_role("button", name="Make a zip").click()
-    expect(page.get_by_label("Report")).to_have_value("2 of 2 done.")
-    expect(page.locator("#zip")).to_contain_text("se2net-mask")
-
-
 def test_it_fits_a_phone_in_the_dark(visit):
     page = visit(390, 664, color_scheme="dark")
     page.locator("#examples button").first.click()
@@ -382,40 +327,69 @@ def test_the_detail_tab_magnifies_the_photo_s_own_pixels(page):
     changes(page, "img[alt='Photo at 100%']", lambda: page.keyboard.press("ArrowRight"))
 
 
-def test_every_interface_gives_the_same_pixels_and_the_same_scores(visit, server, command, predictor, coffee, tmp_path):
-    photo, truth = tmp_path / "images/large.png", tmp_path / "masks/large.png"
-    for path, image in ((photo, Image.open(COFFEE)), (truth, Image.fromarray(coffee.mask > 0.5))):
-        path.parent.mkdir()
-        image.resize((1500, 1000)).save(path)
-    page, found = visit(), {}
+def test_every_interface_gives_the_same_pixels(visit, server, command, predictor, tmp_path):
+    Image.open(COFFEE).resize((1500, 1000)).save(photo := tmp_path / "large.png")
+    finding = {"edge_guided": True, "largest": True}
+    look = {"background": "blur", "size": "900x700", "margin": "5%", "shadow": True, "grow": -2, "feather": 3}
+    look |= {"outline": 6, "centre": True}
+    options, found = finding | look, {}
+
+    def choose(within):
+        for group in within.get_by_role("button", name=re.compile("and fix|and steps|Cut-out options")).all():
+            group.click()
+        for name in ("Edge-guided", "largest object", "Crop", "Shadow", "Centre"):
+            toggle(within, name).check()
+        within.get_by_label("Blurred").check()
+        within.get_by_label("Canvas size").fill("900x700")
+        for name, value in (("Margin", "5"), ("Grow", "-2"), ("Feather", "3"), ("Sticker", "6")):
+            within.get_by_label(f"number input for {name}").fill(value)
+
+    page = visit()
     page.evaluate(WATCH_FOR_THE_COARSE_PREVIEW)
     add(page, photo)
     expect(page.locator("#result")).to_contain_text("1500×1000")
     assert page.evaluate("sawCoarse")
+    choose(page.locator("#one"))
     found["page"] = download(page, "Download cut-out")[1]
-
-    command("predict", photo, "-o", tmp_path / "shell.png")
-    found["shell"] = tmp_path / "shell.png"
-    found["HTTP"] = io.BytesIO(httpx.post(f"{server.url}/cutout", content=photo.read_bytes(), timeout=120).content)
-    client = Client(server.url, download_files=tmp_path, verbose=False, analytics_enabled=False)
-    found["API"] = client.predict(handle_file(photo), api_name="/predict")[1]
-    client.close()
-
-    tab(page, "Against the truth")
-    add(page, truth, "#truth-mask")
-    expect(page.locator("#truth tbody tr")).to_have_count(8)
-    rows = [row.replace(" on screen", "").split("\t") for row in page.locator("#truth tbody tr").all_inner_texts()]
-    report = json.loads(command("evaluate", photo.parent, truth.parent, "--json").out)["region"]
-    assert rows == [[step, f"{scores['max_f']:.4f}", f"{scores['mae']:.4f}"] for step, scores in report.items()]
 
     tab(page, "Many photos")
     add(page, [photo], "#photos")
     expect(page.locator("#photos tr.file")).to_have_count(1)
+    choose(page.locator("#many"))
     page.get_by_role("button", name="Make a zip").click()
-    with page.expect_download() as event:
-        page.locator("#zip a").click()
-    with ZipFile(event.value.path()) as archive:
-        found["batch"] = io.BytesIO(archive.read("large.png"))
-    expected = np.asarray(predictor.predict(photo).cutout())
+    found["batch"] = zipped(page)["large.png"]
+
+    flags = [f"--{name.replace('_', '-')}{'' if value is True else f'={value}'}" for name, value in options.items()]
+    command("predict", photo, *flags, "-o", tmp_path / "shell.png")
+    found["shell"] = tmp_path / "shell.png"
+    answer = httpx.post(f"{server.url}/cutout", params=options, content=photo.read_bytes(), timeout=120)
+    found["HTTP"] = io.BytesIO(answer.content)
+    found["remove"] = io.BytesIO(se2net.remove(photo, **options))
+    expected = np.asarray(predictor.predict(photo, **finding).cutout(**look))
     for name, file in found.items():
         np.testing.assert_array_equal(pixels(file), expected, name)
+
+    client = Client(server.url, download_files=tmp_path, verbose=False, analytics_enabled=False)
+    mask = client.predict(handle_file(photo), edge_guided=True, api_name="/predict")[0]
+    client.close()
+    np.testing.assert_array_equal(pixels(mask), predictor.predict(photo, edge_guided=True).alpha)
+
+
+def test_the_page_gives_the_scores_that_evaluate_gives(page, command, coffee, tmp_path):
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(COFFEE, tmp_path / "images")
+    Image.fromarray(coffee.mask > 0.5).save(truth := tmp_path / "masks/coffee.png")
+    tab(page, "Against the truth")
+    add(page, truth, "#truth-mask")
+    expect(page.locator("#truth tbody tr")).to_have_count(8)
+    rows = [row.replace(" on screen", "").split("\t") for row in page.locator("#truth tbody tr").all_inner_texts()]
+    report = json.loads(command("evaluate", tmp_path / "images", truth.parent, "--json").out)["region"]
+    assert rows == [[step, f"{scores['max_f']:.4f}", f"{scores['mae']:.4f}"] for step, scores in report.items()]
+
+
+def test_the_api_s_page_loads_from_this_server_alone(visit, server):
+    page = visit()
+    page.goto(f"{server.url}/docs")
+    page.get_by_text("Cut the salient object out").click()
+    expect(page.locator("table.parameters")).to_contain_text("outline_colour")

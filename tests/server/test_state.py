@@ -13,14 +13,13 @@ from se2net.server.choices import Choices
 from se2net.server.edits import MAX_POINTS
 from se2net.server.state import AppState
 from se2net.server.storage import Storage
-from se2net.settings import Request
 
 
 @pytest.fixture
 def choices(tmp_path):
     (path := tmp_path / "cat.jpg").write_bytes(CAT.read_bytes())
     values = {field.name: 1 if field.type in (int, float) else None for field in fields(Choices)}
-    return Choices(**values | {"photo": str(path), "model": "used", "box": 5, "edge_threshold": 0.5})
+    return Choices(**values | {"photo": str(path), "largest": False, "model": "used", "box": 5, "edge_threshold": 0.5})
 
 
 def test_toggles_do_not_run_the_network_and_expiry_forgets_the_photo(predictor, choices, tmp_path, monkeypatch):

@@ -15,17 +15,25 @@
     save();
   }
 
+  function edit(actions) {
+    publish(actions);
+    se2net.touch();
+  }
+
   Object.assign(se2net, {
     actions: () => kept.actions,
-    addEdit: (action) => publish([...kept.actions, action]),
-    undo: () => publish(kept.actions.slice(0, -1)),
-    clearEdits: () => publish([]),
+    addEdit: (action) => edit([...kept.actions, action]),
+    undo: () => edit(kept.actions.slice(0, -1)),
+    clearEdits: () => edit([]),
+    takePhoto(file, actions) {
+      kept.file = file;
+      publish(actions);
+    },
     // Says whether a photo has just gone, as against the first one arriving.
     photoChanged(file) {
       if (file?.path === kept.file?.path) return false;
       const had = Boolean(kept.file);
-      kept.file = file;
-      publish([]);
+      se2net.takePhoto(file, []);
       return had;
     },
     rememberControls(layout, values) {

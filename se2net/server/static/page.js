@@ -37,6 +37,7 @@ window.se2net = (() => {
   // A redrawn panel gets back its wipe's position, its magnifier's, and the keyboard's focus.
   function restore() {
     followPhoto();
+    document.getElementById("back")?.toggleAttribute("hidden", !se2net.isReviewing());
     for (const example of all("#examples img[alt='']")) example.alt = example.src.split("/").pop();
     for (const slider of all(".se-wipe input")) {
       slider.value = parseFloat(slider.closest(".se-host").style.getPropertyValue("--at") || 50);
