@@ -20,6 +20,7 @@ DETAIL_FORMAT = "se2net-detail-checkpoint"
 VERSIONS = {FORMAT: 3, DETAIL_FORMAT: 2}  # the earlier ones lack fields of the config, which take their defaults
 SCALE = ".scale"  # an int8 tensor NAME, times NAME.scale, is the weight
 SEVEN_BITS = 64  # the largest level of a weight that a CPU multiplies in int8
+NEAR_LEVELS = 0.24  # a mean distance to the nearest level. That of weights which were never rounded is 0.25
 INT8_ABOVE = 8_000  # smaller weights save few bytes and are the most sensitive
 
 
@@ -66,12 +67,26 @@ def save(network: Network, path: Path, training: Mapping[str, object], int8: boo
         if int8 and name.endswith(".weight") and tensor.ndim > 1 and tensor.numel() > INT8_ABOVE:
             # A ViT's linear layers keep to the 7 bits that a CPU multiplies, so its graph can use them as they are.
             top = SEVEN_BITS if tensor.ndim == 2 and getattr(network.config, "is_vit", False) else 127
-            scale = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True).clamp(min=1e-12) / top
-            tensors[name], tensors[name + SCALE] = (tensor / scale).round().to(torch.int8), scale
+            tensors[name], tensors[name + SCALE] = quantised(tensor, top)
         else:
             tensors[name] = tensor
     kind = FORMAT if isinstance(network, SE2Net) else DETAIL_FORMAT
     write_tensors(path, kind, VERSIONS[kind], tensors, config=asdict(network.config), training=training)
+
+
+def quantised(weight: Tensor, top: int) -> tuple[Tensor, Tensor]:
+    """A weight as int8 levels up to `top`, and a scale for each output channel.
+
+    Fine-tuning an int8 checkpoint moves most weights by under half a level, which rounding to the nearest would undo.
+    So a weight that is still near its levels is rounded up or down at random, which keeps the change on average.
+    """
+    weight = weight.detach().cpu()
+    scale = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True).clamp(min=1e-12) / top
+    levels = weight / scale
+    if (levels - levels.round()).abs().mean() < NEAR_LEVELS:
+        noise = torch.rand(levels.shape, generator=torch.Generator().manual_seed(weight.numel()))
+        levels = levels + 0.998 * (noise - 0.5)  # a weight that is on a level stays there
+    return levels.round().clamp(-top, top).to(torch.int8), scale
 
 
 def load_any(path: Path) -> Network:

@@ -46,6 +46,9 @@ def _model_graph(network: SE2Net, file: Path) -> onnx.ModelProto:
     """A ViT's linear layers and wide 3×3 convolutions run in int8. A CNN stays in float32, as it loses too much."""
     config, size = network.config, network.config.size
     pixels, outputs = torch.zeros(1, size, size, 3, dtype=torch.uint8), [*config.branches, *["kinds"] * config.kinds]
+    for layer in network.modules() if config.is_vit else ():
+        if isinstance(layer, torch.nn.Linear):  # as an int8 checkpoint is rounded, so that a fine-tuning survives
+            layer.weight.data = torch.mul(*checkpoint.quantised(layer.weight, checkpoint.SEVEN_BITS))
     model = to_onnx(ModelInference(network), {"pixels": pixels}, outputs)
     if not config.is_vit:
         return model

@@ -135,3 +135,11 @@ def test_only_a_repo_id_goes_to_the_hub(monkeypatch, tiny_model):
 def test_an_absent_device_is_an_error(tiny_model, device):
     with pytest.raises(SE2NetError, match="not available"):
         se2net.load(tiny_model, device)
+
+
+def test_a_small_fine_tuning_survives_rounding_to_int8():
+    first = torch.mul(*checkpoint.quantised(torch.randn(256, 384), 64))
+    assert torch.allclose(torch.mul(*checkpoint.quantised(first, 64)), first, atol=1e-6)
+    change = torch.randn_like(first) * first.abs().amax(1, keepdim=True) / 64 * 0.15
+    kept = torch.mul(*checkpoint.quantised(first + change, 64)) - first
+    assert (kept * change).sum() / (change**2).sum() == pytest.approx(1, abs=0.05)
