@@ -8,6 +8,7 @@ from pathlib import Path
 from torch.utils.tensorboard import SummaryWriter
 
 from se2net.model import DetailNet, Network, SE2Net, checkpoint
+from se2net.training.recipes import Recipe
 from se2net.training.state import Run
 from se2net.training.task import Task
 
@@ -21,15 +22,18 @@ def is_better(scores: Mapping[str, float], best: Mapping[str, float]) -> bool:
     return sum(weight * (scores[name] - best[name]) for name, (_, weight) in JUDGED.items() if name in best) > 0
 
 
-def blended(network: Network, start: Network | None, share: float) -> Network:
-    """A network with that share of `start`'s weights, and the rest of its own."""
-    if not (start and share):
+def as_saved(network: Network, start: Network | None, recipe: Recipe) -> Network:
+    """The network with the recipe's share of `start`'s weights blended in, and with its offset."""
+    if not (recipe.blend or recipe.region_offset):
         return network
-    mixed, first = deepcopy(network), start.state_dict()
-    for name, tensor in mixed.state_dict().items():
-        if tensor.is_floating_point():
-            tensor.lerp_(first[name].to(tensor), share)
-    return mixed
+    saved = deepcopy(network)
+    tensors = saved.state_dict()
+    for name, first in start.state_dict().items() if start else ():
+        if first.is_floating_point():
+            tensors[name].lerp_(first.to(tensors[name]), recipe.blend)
+    if isinstance(saved, SE2Net):
+        tensors["fusions.region.4.bias"] += recipe.region_offset
+    return saved
 
 
 class Monitor:
@@ -47,7 +51,7 @@ class Monitor:
     def validate(self) -> None:
         """Score the network, and keep it if it is the best so far."""
         run = self.run
-        network = blended(self.network, self.task.start, run.recipe.blend)
+        network = as_saved(self.network, self.task.start, run.recipe)
         scores, sheet = self.task.validate(network)
         for name, value in scores.items():
             self.board.add_scalar(f"validation/{name}", value, run.step)

@@ -35,6 +35,7 @@ class Recipe:
     fixed_norms: bool = False  # batch norms keep the statistics that they came with
     keeps_found: bool = False  # on real photos, what the --init model finds counts as object, besides the mask
     blend: float = 0.0  # checkpoints hold this share of the --init model's weights, which guards what it knew
+    region_offset: float = 0.0  # checkpoints add this to the fused region logits. Below 0, it thins the masks
     needs_init: bool = False  # its rates suit a trained model only
 
     def __post_init__(self) -> None:
@@ -169,7 +170,7 @@ RECIPES = {
     ),
     "dinov2-hard": _fine_tuning(
         DINOV2,
-        steps=550,
+        steps=590,
         batch=8,
         head_lr=2e-4,
         backbone_lr=2e-5,
@@ -182,6 +183,8 @@ RECIPES = {
         close_share=0.05,
         fixed_norms=True,
         keeps_found=True,
+        blend=0.25,
+        region_offset=-0.5,  # keeps_found makes outlines a little fat, which costs fur and rigging
     ),
     "mobile-drawn": _fine_tuning(
         MOBILE,

@@ -173,11 +173,11 @@ def test_two_processes_train_one_region_only_model(data, tmp_path):
     assert not checkpoint.load(tmp_path / "best.safetensors").config.edge_branch
 
 
-def test_a_blend_holds_its_share_of_the_first_model(data, tmp_path, tiny_model):
-    options = f"--init={tiny_model}", "--set=blend=0.25", "--set=head_lr=0.02"
+def test_a_checkpoint_holds_its_share_of_the_first_model_and_its_offset(data, tmp_path, tiny_model):
+    options = f"--init={tiny_model}", "--set=blend=0.25", "--set=region_offset=-0.5", "--set=head_lr=0.02"
     assert train(data, tmp_path, *options, "--steps=40", "--validations=1", recipe="finetune").returncode == 0
     name = "fusions.region.4.bias"
     first, saved = (checkpoint.load(path).state_dict()[name] for path in (tiny_model, tmp_path / "best.safetensors"))
     trained = load_state(tmp_path / FILE).average[name]
     assert abs(trained - first) > 0.01
-    torch.testing.assert_close(saved, 0.25 * first + 0.75 * trained)
+    torch.testing.assert_close(saved, 0.25 * first + 0.75 * trained - 0.5)
