@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from se2net.cutout import objects
 from se2net.cutout.clicks import Segmenter
 from se2net.cutout.detail import to_alpha
-from se2net.cutout.mending import Mender
+from se2net.cutout.mending import Mender, Patch
 from se2net.cutout.selection import Selection
 from se2net.cutout.tiles import Pass
 from se2net.cutout.transparency import is_cut_out
@@ -58,7 +58,7 @@ class OpenPhoto:
         self._passes: LRUCache = LRUCache(6)
         self._refinements: LRUCache = LRUCache(4)
         self._embeddings: LRUCache = LRUCache(2)
-        self._patches: LRUCache = LRUCache(PATCH_BYTES, lambda patch: len(patch.levels) + 500)
+        self._patches: LRUCache = LRUCache(PATCH_BYTES, Patch.cost)
         if known:
             self._passes[known.window] = known
 

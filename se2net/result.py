@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 NOTHING_SALIENT = "nothing salient was found, so the mask is empty"
 ALREADY_CUT_OUT = "it is already cut out, so what shows is kept: give a box to take one thing from it"
+OWN_MASK = "Your mask"
 SURE_LOGIT = 4  # for `doubt`. It ranked validation results better than 2 or 3, or the stages' disagreement
 EDGE_REACH = 4  # pixels at the working size that an object's edge map may lie outside its mask
 
@@ -157,8 +158,9 @@ class Saliency:
         for branch in prediction.logits:
             steps = prediction.maps(branch, self.refinement.region.shape[::-1]) | later[branch]
             maps[branch] = {step: prediction.window.paste(values, size) for step, values in steps.items()}
-        if self.settings.detail or self.settings.is_edited:
-            maps["region"][self.settings.step] = shrink(self.alpha, size) / np.float32(255)
+        if self.settings.detail or self.settings.is_edited or self.has_own_mask:
+            name = OWN_MASK if self.has_own_mask else self.settings.step
+            maps["region"][name] = shrink(self.alpha, size) / np.float32(255)
         return maps
 
     @property
@@ -167,7 +169,15 @@ class Saliency:
         return [*self.photo.notes, *self.remarks, *[NOTHING_SALIENT] * self.is_empty]
 
     def describe(self) -> str:
-        return f"Model: {self.model}. {self.settings.describe()}"
+        """Say in a line how this result was made."""
+        selection, words = self.settings.selection, [f"Model: {self.model}.", self.settings.describe()]
+        if selection.box:
+            rows, columns = selection.box.slices(self.photo.size)
+            words.append(f"Box: {columns.start},{rows.start},{columns.stop},{rows.stop}.")
+        if count := len(selection.keep) + len(selection.drop) + len(selection.edits):
+            words.append(f"Clicks and strokes: {count}.")
+        words += ["Largest object only."] * selection.largest + ["The result is your own mask."] * self.has_own_mask
+        return " ".join(words)
 
     def figure(self, shading: str = "Grey") -> Image.Image:
         """Draw the photo and every step's map, labelled. `shading` is "Grey", "Heat" or "Overlay"."""

@@ -39,6 +39,10 @@ class Patch(NamedTuple):
     def of(cls, part: tuple[slice, slice], alpha: np.ndarray) -> "Patch":
         return cls(part, zlib.compress(alpha.tobytes(), 1))
 
+    def cost(self) -> int:
+        """About how many bytes it takes to keep."""
+        return len(self.levels) + 500
+
     def put_on(self, alpha: np.ndarray) -> None:
         alpha[self.part] = np.frombuffer(zlib.decompress(self.levels), np.uint8).reshape(alpha[self.part].shape)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from se2net.cutout.objects import wanted_area
 from se2net.cutout.selection import Selection
 from se2net.errors import SE2NetError
 from se2net.evaluation.metrics import Scores, measure
 from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import Pair, edge_label
-from se2net.image import Source, Window, read_map, read_mask, to_uint8
+from se2net.image import WHOLE, Source, Window, read_map, read_mask, to_uint8
 from se2net.pipeline import OpenPhoto
 from se2net.predictor import Predictor
 from se2net.refine.crf import CrfSettings, is_installed
@@ -50,10 +51,15 @@ def standard_steps(
 def region_maps(
     any_result: Saliency, steps: Iterable[Settings], finish: Callable[[Settings], Saliency]
 ) -> dict[str, Callable[[], np.ndarray]]:
-    """By name, a function that makes each stage's and each step's full-size uint8 map."""
+    """By name, a function that makes each stage's and each step's full-size uint8 map. A box clips them all alike."""
+    box = Selection(any_result.settings.selection.box)
 
     def stage(step: str) -> Callable[[], np.ndarray]:
-        return lambda: to_uint8(any_result.stage_map("region", step))
+        def make() -> np.ndarray:
+            region = any_result.stage_map("region", step)
+            return to_uint8(region * wanted_area(region, WHOLE, box, any_result.photo.size))
+
+        return make
 
     def result(settings: Settings) -> Callable[[], np.ndarray]:
         return lambda: finish(settings).alpha

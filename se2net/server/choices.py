@@ -88,6 +88,7 @@ class Choices(Options):
     box: int
     edge_threshold: float
     spot: str  # JSON likewise: where the detail stage's magnifier points
+    loupe: str  # how many pixels a side that magnifier has room for
     truth: str | None
     other_model: str
 

@@ -5,7 +5,7 @@ from se2net.result import step_names
 from se2net.settings import Settings
 
 PITCH, WIDTH, HEIGHT = 124, 92, 28  # of a column, and of a box
-EDGE, MIDDLE, REGION = 20, 52, 84  # heights of the rows
+EDGE, MIDDLE, REGION = 40, 72, 104  # heights of the rows
 
 
 def flow(config: Config, settings: Settings) -> str:
@@ -20,16 +20,26 @@ def flow(config: Config, settings: Settings) -> str:
     def arrow(column: int, start: int, end: int) -> None:
         shapes.append(f'<path d="M{column * PITCH + WIDTH + 2} {start}L{(column + 1) * PITCH} {end}"/>')
 
-    rows = {EDGE: ("L: fine detail", "se-edge"), REGION: ("H: meaning", "se-region")}
+    def to_fusion(column: int, y: int, side: int) -> None:
+        """Round the outside of the row, since the fusion blends every stage and not only the last."""
+        x, end, rim = column * PITCH + WIDTH // 2, fusion * PITCH + WIDTH // 2, y + side * HEIGHT // 2
+        shapes.append(f'<path d="M{x} {rim}v{side * 16}H{end}V{rim + side * 2}"/>')
+
+    high = "L and H" if config.region_reads_low else "H: meaning"
+    rows = {EDGE: ("L: fine detail", "Edge"), REGION: (high, "Region")}
     if not config.edge_branch:
         rows = {MIDDLE: rows[REGION]}
     fusion = config.stages + 2
     box(0, MIDDLE, "Backbone")
-    for y, (features, kind) in rows.items():
+    for y, (features, branch) in rows.items():
+        kind, side = f"se-{branch.lower()}", 1 if y == REGION else -1
+        shapes.append(f'<text class="se-row-name" x="{PITCH + 2}" y="{y + side * 26 + 4}">{branch} branch</text>')
         arrow(0, MIDDLE, y)
         for column, text in enumerate([features, *step_names(config.stages)], 1):
             box(column, y, text, kind)
             arrow(column, y, MIDDLE if column == fusion else y)
+            if 1 < column < fusion - 1:
+                to_fusion(column, y, side)
             if config.edge_branch and 1 < column < fusion - 1:  # each stage also sees the other branch's last map
                 arrow(column, y, EDGE + REGION - y)
     later = {
@@ -48,6 +58,6 @@ def flow(config: Config, settings: Settings) -> str:
         "The CRF, edge-guided and detail steps follow."
     )
     tip = '<marker id="se-tip" viewBox="0 0 6 6" refX="6" refY="3" markerWidth="6" markerHeight="6" orient="auto">'
-    view = f"0 0 {(fusion + len(later)) * PITCH + WIDTH + 4} 104"
+    view = f"0 0 {(fusion + len(later)) * PITCH + WIDTH + 4} 144"
     svg = f'<svg viewBox="{view}" role="img" aria-label="{words}">{tip}<polygon points="0,0 6,3 0,6"/></marker>'
     return f'<div class="se-flow" tabindex="0">{svg}{"".join(shapes)}</svg></div>'

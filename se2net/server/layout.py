@@ -15,6 +15,7 @@ from se2net.server import controls as common
 from se2net.server.controls import Parts, slider, store, upload
 from se2net.server.markup import notice, panel
 from se2net.server.panels import NO_PHOTO
+from se2net.server.panels.method import RESULT
 from se2net.settings import DETAIL
 
 PHOTOS = sorted(map(str, EXAMPLES.glob("*.jpg")))
@@ -41,13 +42,13 @@ KINDS = {
 }
 BACK = '<button type="button" id="back" hidden>◂ Back to the batch, with your edits</button>'
 NO_SAM = 'Clicks that tell touching objects apart need the "clicks" extra.'
-# A field of CrfSettings: its label, least, most and step.
-CRF_SLIDERS: dict[str, tuple[str, float, float, float]] = {
-    "colour_weight": ("Colour weight", 0, 20, 0.5),
-    "colour_range": ("Colour range", 1, 40, 1),
-    "colour_distance": ("Colour distance", 5, 150, 5),
-    "smooth_weight": ("Smoothing weight", 0, 20, 0.5),
-    "smooth_distance": ("Smoothing distance", 1, 10, 0.5),
+# A field of CrfSettings: its label, least, most and step, and what it means.
+CRF_SLIDERS: dict[str, tuple[str, float, float, float, str]] = {
+    "colour_weight": ("Colour weight", 0, 20, 0.5, "How strongly pixels of like colour agree"),
+    "colour_range": ("Colour range", 1, 40, 1, "Levels by which like colours may differ"),
+    "colour_distance": ("Colour distance", 5, 150, 5, "Pixels over which like colours agree"),
+    "smooth_weight": ("Smoothing weight", 0, 20, 0.5, "How strongly neighbours of any colour agree"),
+    "smooth_distance": ("Smoothing distance", 1, 10, 0.5, "Pixels over which neighbours agree"),
 }
 REFINEMENT_CONTROLS = (*CRF_SLIDERS, "iterations", "box", "edge_threshold")
 
@@ -66,7 +67,7 @@ def lay_out(models: list[str], stages: int) -> Parts:
             _inspector(parts, models, max(stages, SHIPPED_STAGES))
         with gr.Tab("Many photos", elem_id="many") as parts.others["many"]:
             _many(parts, models)
-    parts.controls |= {name: store(name) for name in ("edits", "spot", "view")}
+    parts.controls |= {name: store(name) for name in ("edits", "spot", "loupe", "view")}
     parts.others |= {name: store(name) for name in ("opening", "leaving", "mends")}
     return parts
 
@@ -109,7 +110,8 @@ def _fixing(parts: Parts) -> None:
 
 def _inspector(parts: Parts, models: list[str], stages: int) -> None:
     controls, tabs = parts.controls, parts.tabs
-    steps = [*step_names(stages), CRF, EDGE_GUIDED, BOTH, DETAIL]
+    refined = [CRF, EDGE_GUIDED, BOTH]
+    steps = [*step_names(stages), *refined, DETAIL, *(f"{step} + detail" for step in refined), RESULT]
     controls["tab"] = gr.Textbox("stages", visible=False)
     with gr.Tabs(elem_id="inspector"):
         with gr.Tab("Stages") as tabs["stages"]:
@@ -140,7 +142,8 @@ def _refinement(parts: Parts) -> None:
     controls = parts.controls
     _panel(parts, "crf")
     with gr.Row(elem_classes="se-sliders"):
-        controls |= {name: slider(*scale, getattr(CrfSettings, name)) for name, scale in CRF_SLIDERS.items()}
+        for name, (label, least, most, step, info) in CRF_SLIDERS.items():
+            controls[name] = slider(label, least, most, step, getattr(CrfSettings, name), info=info)
         controls["iterations"] = gr.Radio([1, 2, 5, 10], value=1, label="CRF iterations", min_width=260)
     _panel(parts, "voting", "")
     with gr.Row(elem_classes="se-sliders"):

@@ -22,6 +22,11 @@ def panel(photo: str | None, model: str | None, body: str) -> str:
     return f'<div class="se-panel" data-photo="{escape(photo or "")}"{of_model}>{body}</div>'
 
 
+def compared(other: str, body: str) -> str:
+    """page.js hides this, as it does a panel, once another model is chosen to compare with."""
+    return f'<div class="se-compared" data-other="{escape(other)}">{body}</div>'
+
+
 def notice(text: str, error: bool = False) -> str:
     kind = 'class="se-notice se-error" role="alert"' if error else 'class="se-notice"'
     return f"<p {kind}>{escape(text)}</p>"

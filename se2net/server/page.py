@@ -21,7 +21,18 @@ from se2net.server.markup import notice
 from se2net.server.state import AppState
 from se2net.windows import round_box
 
-FORGOTTEN = ("photo", "mask", "picture", "truth", "tool", "tab", "edits", "spot", "view")  # by a reload, as controls
+FORGOTTEN = (
+    "photo",
+    "mask",
+    "picture",
+    "truth",
+    "tool",
+    "tab",
+    "edits",
+    "spot",
+    "loupe",
+    "view",
+)  # by a reload, as controls
 WITHOUT_SAM = {"include": "keep", "exclude": "drop"}
 TRACKED = gr.Progress(track_tqdm=True)  # as a default value, it shows a download's progress on the page
 DOWNLOADS = downloads.cutout, downloads.mask, downloads.figure, downloads.raw_maps
@@ -127,6 +138,7 @@ def _wire_controls(parts: Parts, models: list[str]) -> None:
     another = f"{json.dumps(models)}.find(name => name !== model) ?? model"
     script = f"(model, other) => {{ se2net.modelChanged(model); return other === model ? {another} : other }}"
     in_browser(model.change, script, [model, other], other)
+    in_browser(other.change, "other => { se2net.otherChanged(other) }", other)
 
     refining = [controls[name] for name in REFINEMENT_CONTROLS]
     in_browser(others["reset"].click, f"() => {[control.value for control in refining]}", None, refining)

@@ -2,13 +2,14 @@ import json
 
 import numpy as np
 import pytest
-from helpers import disc, pixels, write_discs
+from helpers import COFFEE, disc, pixels, write_discs
 from matplotlib.axes import Axes
 from PIL import Image
 
 from se2net.evaluation.metrics import Scores, measure
 from se2net.evaluation.outline import Outline
 from se2net.evaluation.pairs import edge_label, find_pairs
+from se2net.evaluation.scoring import region_maps, standard_steps
 
 NAMES = "max_f", "mae", "max_e", "mean_e", "s", "weighted_f"
 # From PySODMetrics 1.6.2.
@@ -111,3 +112,13 @@ def test_a_folder_of_predictions(command, tmp_path):
     (tmp_path / "some").mkdir()
     Image.new("L", (9, 9)).save(tmp_path / "some/000.png")
     assert "003: 0 files" in command(*arguments, tmp_path / "some").err
+
+
+def test_a_box_clips_the_stages_as_it_does_the_fusion_and_is_named_in_the_figure(predictor):
+    photo = predictor.open(COFFEE)
+    result = photo.result(box=(170, 15, 410, 250), detail=False)
+    maps = region_maps(result, standard_steps(True, box=result.settings.selection.box), photo.finish)
+    assert not maps["Fusion"]()[260:].any() and not maps["Stage 3"]()[260:].any()
+    assert result.stage_regions[2][260:].max() > 0.5 and "Box: 170,15,410,250." in result.describe()
+    own = photo.result(mask=result.alpha)
+    assert "your own mask" in own.describe() and "Your mask" in own.working_maps()["region"]

@@ -393,3 +393,44 @@ def test_the_api_s_page_loads_from_this_server_alone(visit, server):
     page.goto(f"{server.url}/docs")
     page.get_by_text("Cut the salient object out").click()
     expect(page.locator("table.parameters")).to_contain_text("outline_colour")
+
+
+def test_edge_guided_is_one_map_on_every_tab_and_the_last_step_can_be_chosen(page):
+    for crf, start, end in ((False, "Fusion", "Edge-guided"), (True, "CRF", "CRF + edge-guided")):
+        toggle(page, "CRF").set_checked(crf)
+        tab(page, "Refinement")
+        expect(page.locator("#voting")).to_contain_text(f"2. {end}.")
+        gained = re.search(r"([\d,]+) gained", page.locator("#voting").inner_text())[1]
+        tab(page, "What changed")
+        page.locator("#before").get_by_label(start, exact=True).check()
+        page.locator("#after").get_by_label(end, exact=True).check()
+        expect(page.locator("#changes")).to_contain_text(f"From {start} to {end}")
+        expect(page.locator("#changes")).to_contain_text(f"{gained} pixels gained")
+    page.locator("#before").get_by_label("CRF + detail", exact=True).check()
+    page.locator("#after").get_by_label("Result").check()
+    expect(page.locator("#changes")).to_contain_text(re.compile(r"to Result\s*0 pixels gained\s*0 pixels lost"))
+
+
+def test_a_comparison_says_that_it_is_working(page):
+    tab(page, "Compare models")
+    expect(page.locator("#compare img:visible")).to_have_count(3)
+    page.route("**/queue/join*", lambda route: None, times=1)
+    page.locator("#other").get_by_label("mobile").check()
+    expect(page.locator("#compare img:visible")).to_have_count(0)
+
+
+def test_on_a_phone_the_magnifier_s_frame_is_what_it_shows_and_no_arrow_is_lost(visit):
+    page = visit(390, 844)
+    add(page, COFFEE)
+    page.locator("#inspector").get_by_role("button", name=re.compile("More", re.I)).first.click()
+    page.locator("#inspector .overflow-dropdown").get_by_text("Detail stage").click()
+    photo = page.locator("img[alt='Photo at 100%']")
+    page.wait_for_function("document.querySelector('.se-actual img')?.naturalWidth < 200")
+    side = photo.evaluate("image => image.naturalWidth")
+    assert side == photo.locator("..").evaluate("button => button.clientWidth")
+    page.locator(".se-spot").click()
+    for _ in range(6):
+        page.keyboard.press("ArrowRight", delay=60)
+    page.wait_for_function("Math.abs(document.querySelector('.se-spot').dataset.x - 0.65) < 0.01")
+    page.locator("img[alt='After at 100%']").click()
+    expect(page.locator("dialog[open]")).to_contain_text("After, enlarged")

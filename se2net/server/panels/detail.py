@@ -16,7 +16,7 @@ from se2net.server.choices import Choices
 from se2net.server.markup import aimed, heading, legend, note, notice, row, source, tile
 from se2net.server.state import AppState
 
-MAGNIFIED = 300  # pixels of the photo, a side
+MAGNIFIED = 300  # pixels of the photo, a side, where the screen has room
 
 
 def detail(state: AppState, choices: Choices) -> str:
@@ -25,7 +25,7 @@ def detail(state: AppState, choices: Choices) -> str:
         return notice(NOTHING_SALIENT.capitalize() + ".")
     preview = state.photo(choices.photo).preview.within(640)
     spot = choices.magnified() or _most_changed(before, after, preview.size)
-    window = _window_at(spot, after.photo.size)
+    window = _window_at(spot, after.photo.size, _side(choices.loupe))
     words = (
         "This step is ours, and not the paper's. The network sees a small copy of the photo, so a second, small "
         "network looks again at tiles along the outline, coarse to fine. "
@@ -77,7 +77,12 @@ def _most_changed(before: Saliency, after: Saliency, size: tuple[int, int]) -> t
     return x / size[0], y / size[1]
 
 
-def _window_at(spot: tuple[float, float], size: tuple[int, int]) -> Window:
-    extent = np.minimum(MAGNIFIED / np.array(size), 1)
+def _side(room: str) -> int:
+    text = str(room)[:4]
+    return min(max(int(text), 40), MAGNIFIED) if text.isdecimal() else MAGNIFIED
+
+
+def _window_at(spot: tuple[float, float], size: tuple[int, int], side: int) -> Window:
+    extent = np.minimum(side / np.array(size), 1)
     corner = (np.array(spot) - extent / 2).clip(0, 1 - extent)
     return Window(*corner.tolist(), *(corner + extent).tolist())

@@ -12,8 +12,12 @@ from se2net.figures.maps import GAINED, LOST
 from se2net.image import fit, read_mask
 from se2net.image.photo import shrink
 from se2net.memory import remembered
+from se2net.refine import CRF, EDGE_GUIDED
+from se2net.refine.crf import CrfSettings
+from se2net.refine.edge_guided import EdgeSettings
+from se2net.result import OWN_MASK
 from se2net.server.choices import Choices
-from se2net.server.markup import heading, legend, notice, row, score_table, source, tile
+from se2net.server.markup import compared, heading, legend, notice, row, score_table, source, tile
 from se2net.server.panels.method import every_step
 from se2net.server.panels.result import preview_cutout
 from se2net.server.state import AppState
@@ -39,19 +43,31 @@ def truth(state: AppState, choices: Choices) -> str:
         return float(scores["f"].max()), float(scores["mae"])
 
     def score_steps() -> dict[str, tuple[float, float]]:
-        return {step: score(make()) for step, make in region_maps(result, steps, state.opened(choices).finish).items()}
+        finish = state.opened(choices).finish
+        return {step: score(make()) for step, make in region_maps(finish(steps[0]), steps, finish).items()}
 
     scores = remembered(state.photo(choices.photo).cache, (choices.model, choices.truth, *steps), score_steps)
-    on_screen = "Your mask" if choices.mask else result.settings.step
+    on_screen = OWN_MASK if choices.mask else result.settings.step
     errors, extra, missed = pictures.difference(mask, result.alpha > 127)
     size = fit(result.photo.size, 640)
+    changed = {CRF: choices.crf_settings != CrfSettings(), EDGE_GUIDED: choices.edge_settings != EdgeSettings()}
+
+    def named(step: str) -> str:
+        is_changed = any(differs and name.lower() in step.lower() for name, differs in changed.items())
+        return f"{step} (your settings)" if is_changed else step
+
+    rows = {named(step): values for step, values in (scores | {on_screen: score(result.alpha)}).items()}
     figures = row(
-        score_table(scores | {on_screen: score(result.alpha)}, on_screen),
+        score_table(rows, named(on_screen)),
         tile(source(shrink(mask.astype(np.uint8) * 255, size), True), "The truth, as it was read"),
         tile(source(shrink(errors, size), True), "Errors of the result"),
     )
     keys = {f"{extra:,} pixels wrongly kept": GAINED, f"{missed:,} pixels missed": LOST}
-    return heading("Scores.", ABOUT_SCORES) + figures + legend(keys)
+    return (
+        heading("Scores.", ABOUT_SCORES + " Every map is cut to your box." * bool(choices.selection().box))
+        + figures
+        + legend(keys)
+    )
 
 
 def compare(state: AppState, choices: Choices) -> str:
@@ -66,4 +82,4 @@ def compare(state: AppState, choices: Choices) -> str:
     picture, gained, lost = pictures.difference(results[0].alpha > 127, results[1].alpha > 127)
     where = tile(source(shrink(picture, fit(results[0].photo.size, 640)), True), "Where they differ")
     keys = {f"{lost:,} pixels only in {choices.model}": LOST, f"{gained:,} only in {choices.other_model}": GAINED}
-    return row(*cutouts, where) + legend(keys)
+    return compared(choices.other_model, row(*cutouts, where) + legend(keys))

@@ -7,6 +7,9 @@ window.se2net = (() => {
   const downloads = {}; // by button, how many are being made
   let photo = "";
   let model = null;
+  let otherModel = null;
+  let spot = null; // where the person last pointed the detail stage's magnifier, on this photo
+  let room = 0; // in pixels a side, for that magnifier
   let aimed = null; // where the person last pointed the edge-guided magnifier, on this photo
   let refocus = false; // the keyboard is moving the detail stage's magnifier
 
@@ -14,6 +17,7 @@ window.se2net = (() => {
   function hideStale() {
     let other = `.se-panel:not([data-photo="${CSS.escape(photo)}"])`;
     if (model) other = `:is(${other}, .se-panel[data-model]:not([data-model="${CSS.escape(model)}"]))`;
+    if (otherModel) other = `:is(${other}, .se-compared:not([data-other="${CSS.escape(otherModel)}"]))`;
     stale.textContent = `${other} > * { visibility: hidden } ${other}:not(:empty)::after { content: "Working…" }`;
   }
 
@@ -22,7 +26,7 @@ window.se2net = (() => {
     const shown = document.querySelector("#photo img");
     const path = shown?.src.startsWith("data:") ? photo : decodeURIComponent(shown?.src.split("/file=")[1] ?? "");
     if (path !== photo) {
-      [photo, aimed] = [path, null];
+      [photo, aimed, spot] = [path, null, null];
       for (const host of all(".se-host")) host.style.removeProperty("--at");
       hideStale();
       se2net.followEditor?.();
@@ -32,7 +36,9 @@ window.se2net = (() => {
     if (preview && shown?.complete && !shown.naturalWidth && shown.src !== preview.src) shown.src = preview.src;
   }
 
-  const aim = (element) => (element.matches(".se-lens") && aimed) || { x: +element.dataset.x, y: +element.dataset.y };
+  function aim(element) {
+    return (element.matches(".se-lens") ? aimed : spot) ?? { x: +element.dataset.x, y: +element.dataset.y };
+  }
 
   // A redrawn panel gets back its wipe's position, its magnifier's, and the keyboard's focus.
   function restore() {
@@ -47,12 +53,14 @@ window.se2net = (() => {
         lens.closest(".se-host").style.setProperty(`--${axis}`, share);
       }
     }
+    const width = Math.min(document.querySelector(".se-actual")?.clientWidth || room, 300);
+    if (width !== room) stores.loupe(`${(room = width)}`);
     if (refocus && document.activeElement === document.body) document.querySelector(".se-spot")?.focus();
   }
 
   function magnify(button, { x, y }) {
     if (button.matches(".se-spot")) {
-      Object.assign(button.dataset, { x: clamp(x), y: clamp(y) });
+      spot = { x: clamp(x), y: clamp(y) };
       stores.spot(JSON.stringify({ photo, points: [[x, y]] }));
     } else {
       aimed = { x: clamp(x), y: clamp(y) };
@@ -63,7 +71,9 @@ window.se2net = (() => {
   function open(image) {
     const dialog = document.body.appendChild(document.createElement("dialog"));
     dialog.className = "se-large";
-    dialog.append(image.cloneNode(), Object.assign(document.createElement("p"), { textContent: image.alt }));
+    dialog.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+    const textContent = image.alt.replace(" at 100%", ", enlarged");
+    dialog.append(image.cloneNode(), Object.assign(document.createElement("p"), { textContent }));
     dialog.append(Object.assign(document.createElement("button"), { textContent: "Close" }));
     dialog.onclick = () => dialog.close();
     dialog.onclose = () => dialog.remove();
@@ -90,14 +100,17 @@ window.se2net = (() => {
 
   document.addEventListener("keydown", (event) => {
     const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-    refocus = Boolean(move) && event.target.matches(".se-spot");
-    if (!move || !event.target.matches(".se-aim, .se-spot")) return;
+    // A key may come just as the panel is redrawn, before its magnifier has the focus again.
+    const target = (refocus && event.target === document.body && document.querySelector(".se-spot")) || event.target;
+    refocus = Boolean(move) && target.matches(".se-spot");
+    if (!move || !target.matches(".se-aim, .se-spot")) return;
     event.preventDefault();
-    const { x, y } = aim(event.target.closest(".se-lens, .se-spot"));
-    magnify(event.target, { x: x + move[0] / 40, y: y + move[1] / 40 });
+    const { x, y } = aim(target.closest(".se-lens, .se-spot"));
+    magnify(target, { x: x + move[0] / 40, y: y + move[1] / 40 });
   });
 
   document.addEventListener("error", restore, true);
+  window.addEventListener("resize", restore);
   new MutationObserver(restore).observe(document.documentElement, {
     subtree: true,
     childList: true,
@@ -110,6 +123,10 @@ window.se2net = (() => {
     connect: (name, set) => (stores[name] = set),
     modelChanged(name) {
       model = name;
+      hideStale();
+    },
+    otherChanged(name) {
+      otherModel = name;
       hideStale();
     },
     showResult() {
