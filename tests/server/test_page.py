@@ -320,9 +320,11 @@ def test_the_detail_tab_magnifies_the_photo_s_own_pixels(page):
     tab(page, "Detail stage")
     expect(page.locator("#detail")).to_contain_text("Pass 1: one tile")
     expect(page.locator("img[alt='Kind map']")).to_be_visible()
+    side = min(page.locator(".se-actual").first.evaluate("button => button.clientWidth"), 300)
+    expect(page.locator("img[alt='Photo at 100%']")).to_have_js_property("naturalWidth", side)
     changes(page, "img[alt='Photo at 100%']", lambda: page.locator(".se-spot").click(position={"x": 2, "y": 2}))
-    np.testing.assert_array_equal(shown(page, "img[alt='Photo at 100%']"), pixels(COFFEE)[:300, :300])
-    assert page.locator("img[alt='After at 100%']").bounding_box()["width"] == 300
+    np.testing.assert_array_equal(shown(page, "img[alt='Photo at 100%']"), pixels(COFFEE)[:side, :side])
+    assert page.locator("img[alt='After at 100%']").bounding_box()["width"] == side
     assert (shown(page, "img[alt='Before at 100%']") != shown(page, "img[alt='After at 100%']")).any()
     changes(page, "img[alt='Photo at 100%']", lambda: page.keyboard.press("ArrowRight"))
 

@@ -84,5 +84,5 @@ def _side(room: str) -> int:
 
 def _window_at(spot: tuple[float, float], size: tuple[int, int], side: int) -> Window:
     extent = np.minimum(side / np.array(size), 1)
-    corner = (np.array(spot) - extent / 2).clip(0, 1 - extent)
+    corner = (((np.array(spot) - extent / 2) * size).round() / size).clip(0, 1 - extent)  # on a whole pixel
     return Window(*corner.tolist(), *(corner + extent).tolist())
