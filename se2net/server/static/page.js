@@ -60,7 +60,10 @@ window.se2net = (() => {
 
   function magnify(button, { x, y }) {
     if (button.matches(".se-spot")) {
-      spot = { x: clamp(x), y: clamp(y) };
+      // The frame stops at the photo's sides, and the next key must move it from there.
+      const [frame, whole] = [button.lastChild, button.firstChild].map((part) => part.getBoundingClientRect());
+      const within = (share, half) => Math.min(Math.max(share, half), 1 - half);
+      spot = { x: within(x, frame.width / whole.width / 2), y: within(y, frame.height / whole.height / 2) };
       stores.spot(JSON.stringify({ photo, points: [[x, y]] }));
     } else {
       aimed = { x: clamp(x), y: clamp(y) };
