@@ -43,6 +43,7 @@ def test_any_changed_option_makes_a_result_again(quick, tmp_path, monkeypatch):
 
 def test_remove_gives_back_the_type_that_it_was_given_and_loads_once(predictor, coffee, monkeypatch):
     loads = []
+    se2net.simple._loaded.cache_clear()
     monkeypatch.setattr(se2net, "load", lambda model: loads.append(model) or predictor)
     expected = np.asarray(coffee.cutout())
     np.testing.assert_array_equal(pixels(io.BytesIO(se2net.remove(COFFEE.read_bytes()))), expected)

@@ -119,7 +119,7 @@ def test_a_phone_s_jpeg_with_a_depth_map_is_one_picture(quick, stdin, forms, tmp
 
 def test_a_file_that_we_cannot_write_is_not_made_a_folder(quick, tmp_path):
     done = quick(CAT, "-o", tmp_path / "cut.tiff")
-    assert done.status == 1 and ".png, .webp or .jpg" in done.err and not list(tmp_path.iterdir())
+    assert done.status == 1 and ".png, .webp, .jpg" in done.err and not list(tmp_path.iterdir())
     assert quick(CAT, "-o", tmp_path / "v1.2").status == 0
 
 

@@ -37,7 +37,8 @@ def masks_the_cup(server, coffee, folder):
 def show(server, photo):
     """All that the page is sent when it shows a photo."""
     with httpx.Client(base_url=server.url, timeout=120) as client:
-        event = max(client.get("/config").json()["dependencies"], key=lambda event: len(event["targets"]))
+        events = [event for event in client.get("/config").json()["dependencies"] if event["backend_fn"]]
+        event = max(events, key=lambda event: len(event["targets"]))
         session = {"session_hash": os.urandom(8).hex()}
         client.post("/gradio_api/queue/join", json={"data": [{"path": str(photo)}], "fn_index": event["id"], **session})
         return client.get("/gradio_api/queue/data", params=session).text
