@@ -29,7 +29,7 @@ def with_colour_vote(rgb: np.ndarray, logits: np.ndarray) -> np.ndarray:
     def density(weights: np.ndarray) -> np.ndarray:
         counts = np.bincount(nearest, weights.ravel(), np.prod(axes)).astype(np.float32).reshape(axes)
         for axis, sigma in enumerate((0.5, 0.5, 0.8, 0.5, 0.8)):
-            counts = np.moveaxis(np.tensordot(_smoothing(axes[axis], sigma), counts, (1, axis)), 0, axis)
+            counts = _smoothed(counts, axis, sigma)
         return counts.reshape(picture)
 
     front, back = (density(sigmoid(side * logits - SURE_LOGIT)) for side in (1, -1))
@@ -38,6 +38,8 @@ def with_colour_vote(rgb: np.ndarray, logits: np.ndarray) -> np.ndarray:
     return np.maximum(logits + WEIGHT * cv2.GaussianBlur(votes, (0, 0), 0.7), logits.clip(max=HINT_LOGIT))
 
 
-def _smoothing(length: int, sigma: float) -> np.ndarray:
-    """The matrix of a Gaussian filter of three taps."""
-    return cv2.GaussianBlur(np.eye(length, dtype=np.float32), (1, 3), sigma, borderType=cv2.BORDER_REFLECT)
+def _smoothed(grid: np.ndarray, axis: int, sigma: float) -> np.ndarray:
+    """A Gaussian filter of three taps along one axis. After a matrix product, BLAS's threads would spin for 0.1 s."""
+    turned = grid.swapaxes(0, axis)
+    rows = cv2.GaussianBlur(turned.reshape(len(turned), -1), (1, 3), sigma, borderType=cv2.BORDER_REFLECT)
+    return rows.reshape(turned.shape).swapaxes(0, axis)
