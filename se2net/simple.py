@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Name = str | os.PathLike[str]
 _LOADING = Lock()
-_loaded: "Callable[[Name], Predictor]" = lru_cache(4)(lambda model: se2net.load(model))
+_loaded: "Callable[..., Predictor]" = lru_cache(4)(lambda model: se2net.load(model))
 
 
 class Removing(Refining, Choosing, Backing, Look, total=False):
