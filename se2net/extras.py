@@ -24,6 +24,7 @@ EXTRAS = {
     "onnx": _TORCH | {"onnxscript": "onnxscript>=0.7"},
     "plot": _EVALUATE | _PLOT,
     "torch": _TORCH,
+    "video": {"av": "av>=19"},
     "train": _TORCH
     | _EVALUATE
     | _PLOT

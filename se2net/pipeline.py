@@ -1,7 +1,7 @@
 """The pipeline, and the only place that joins its steps: network, CRF and edge-guided, choosing, detail, edits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from hashlib import sha256
@@ -26,7 +26,7 @@ from se2net.options import Choosing
 from se2net.refine import FUSION, Refinement, with_crf, with_edge_guide, working_size
 from se2net.result import ALREADY_CUT_OUT, Maps, Prediction, Saliency
 from se2net.settings import Request, Settings
-from se2net.windows import boxed, closer_look, round_box
+from se2net.windows import boxed, closer_look, may_look_closer, round_box
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -90,6 +90,20 @@ class OpenPhoto:
         """The network's maps of the photo, or of a box in it."""
         return boxed(self._pass, box, self.photo.size) if box else self._pass(WHOLE)
 
+    def look(self, window: Window, settings: Settings) -> Maps:
+        """The network's maps of a window, with the settings' refinements."""
+        prediction = self._pass(window)
+        return Maps(prediction, self._refined(prediction, self._possible(settings)))
+
+    def from_region(
+        self, settings: Settings, maps: Maps, region: np.ndarray, kinds: np.ndarray, held: Sequence[float]
+    ) -> Saliency:
+        """Finish a region map and a kind map of the whole photo that a clip has steadied. `held` is `AlphaStep`'s."""
+        alpha, passes = self._alpha(self.photo, settings, WHOLE, region, kinds, held)
+        return Saliency(
+            self.photo, self._possible(settings), self.predictor.name, maps, alpha, WHOLE, passes, (), kinds
+        )
+
     def segmenter(self, window: Window = WHOLE) -> Segmenter:
         """SAM, ready for clicks in a window. The first call of all downloads its weights."""
         require("clicks", "a click")
@@ -131,23 +145,34 @@ class OpenPhoto:
             return Saliency(photo, settings, name, maps, alpha, WHOLE, [], (ALREADY_CUT_OUT,))
 
         seen, region = maps.prediction, maps.refinement.region
-        detail = self.predictor.detail if settings.detail else None
-        if detail and not selection.box and max(photo.size) >= 1.5 * self.predictor.config.size:
+        has_detail = settings.detail and self.predictor.detail
+        if has_detail and not selection.box and may_look_closer(photo.size, self.predictor.config.size):
             seen = closer_look(self._pass, photo.size)
             region = region if seen.window == WHOLE else self._refined(seen, settings).region
-        window, kinds, passes = seen.window, None, list[Pass]()
-        region = region * objects.wanted_area(region, window, selection, photo.size)
+        region = region * objects.wanted_area(region, seen.window, selection, photo.size)
         if selection.keep:
             region = sigmoid(objects.made_sure(to_logits(region)))
+        kinds = seen.kind_map(region.shape[::-1]) if has_detail and region.max() > 0.5 else None
+        alpha, passes = self._alpha(photo, settings, seen.window, region, kinds)
+        return Saliency(photo, settings, name, maps, alpha, seen.window, passes, (), kinds)
+
+    def _alpha(
+        self,
+        photo: Photo,
+        settings: Settings,
+        window: Window,
+        region: np.ndarray,
+        kinds: np.ndarray | None,
+        held: Sequence[float] = (),
+    ) -> tuple[np.ndarray, list[Pass]]:
+        """From a window's coarse region map to the whole photo's alpha, through the detail stage if that is on."""
         if region.max() <= 0.5:
-            alpha = np.zeros(photo.size[::-1], np.uint8)
-        elif detail:
-            part, kinds = photo.cropped(window), seen.kind_map(region.shape[::-1])
-            logits, passes = detail(part, to_logits(region), kinds)
-            alpha = window.paste(to_alpha(logits, part.size), photo.size)
-        else:
-            alpha = to_uint8(window.paste(region, photo.size))
-        return Saliency(photo, settings, name, maps, _shown(photo, alpha), window, passes, (), kinds)
+            return np.zeros(photo.size[::-1], np.uint8), []
+        if not (settings.detail and self.predictor.detail) or kinds is None:
+            return _shown(photo, to_uint8(window.paste(region, photo.size))), []
+        part = photo.cropped(window)
+        logits, passes = self.predictor.detail(part, to_logits(region), kinds, held)
+        return _shown(photo, window.paste(to_alpha(logits, part.size), photo.size)), passes
 
     def _mended(self, found: Saliency, settings: Settings) -> Saliency:
         """Play the edits on a result, from the one before the last if that is kept."""

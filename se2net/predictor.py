@@ -1,22 +1,30 @@
-"""A model on a device: one pass of the network, a photo's result, and many photos in batches."""
+"""A model on a device: one pass of the network, a photo's result, many photos in batches, and clips."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from itertools import starmap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from se2net import load
 from se2net.cutout.detail import AlphaStep
+from se2net.cutout.style import Style
 from se2net.errors import SE2NetError
+from se2net.files import partial_file, put_in_place
 from se2net.image import MAX_PIXELS, WHOLE, Photo, Source, Window, read_photo
 from se2net.image.read import name_of
-from se2net.options import Choosing
+from se2net.options import STYLING, Choosing, those_of
 from se2net.pipeline import OpenPhoto
 from se2net.result import Prediction, Saliency
 from se2net.runtime.runner import Model, Runner
 from se2net.settings import Request
 from se2net.threads import in_threads
+from se2net.video.clip import open_clip
+from se2net.video.render import ClipOutput, FrameResult, format_of, render
+from se2net.video.steady import follow
 from se2net.windows import round_box
 
 if TYPE_CHECKING:
@@ -109,6 +117,44 @@ class Predictor:
                 return SE2NetError(str(error))
 
         return in_threads(finish, predicted())
+
+    def predict_frames(
+        self, frames: Iterable[Source], crf: bool = False, edge_guided: bool = False, **options: "Unpack[Choosing]"
+    ) -> Iterator[Saliency]:
+        """Yield a steady result for each frame of a clip, such as a camera's arrays, as the frames arrive.
+
+        The arguments are those of `predict`. A box, points or a mask choose the object in the first frame.
+        """
+        if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
+            raise SE2NetError("predict_frames takes a list of frames: for a file, call predict_clip")
+        request = Request.from_options(crf, edge_guided, **options)
+        return (result for _, result in follow(self, enumerate(map(read_photo, frames)), request, eager=False))
+
+    def predict_clip(
+        self, path: str | os.PathLike[str], crf: bool = False, edge_guided: bool = False, **options: "Unpack[Choosing]"
+    ) -> Iterator[FrameResult]:
+        """`predict_frames` on a video or an animation. It yields each frame's time in seconds, and its result."""
+        request = Request.from_options(crf, edge_guided, **options)
+        frames = ((float(frame.start), frame.photo) for frame in open_clip(path).frames())
+        return starmap(FrameResult, follow(self, frames, request, eager=True))
+
+    def save_clip(
+        self, path: str | os.PathLike[str], target: str | os.PathLike[str], only_mask: bool = False, **options: Any
+    ) -> list[str]:
+        """Write a clip's cut-out or mask, whole or not at all, in the format of the target's name. Gives any notes.
+
+        The keywords are those of `predict` and of `Saliency.cutout`.
+        """
+        look, file = those_of(STYLING, options), Path(target)
+        request = Request.from_options(**{name: value for name, value in options.items() if name not in look})
+        output = ClipOutput(format_of(file.suffix), Style.from_options(**look), "mask" if only_mask else "cutout")
+        clip = open_clip(path)
+        if file.exists() and file.samefile(clip.path):
+            raise SE2NetError(f"{file} is the input, and an input is never replaced")
+        with partial_file(file) as partial:
+            notes = render(self, clip, request, output, partial)
+            put_in_place(partial, file)
+        return notes
 
     def preprocess(self, photo: Photo) -> np.ndarray:
         """Make the network's input: the photo stretched to a square of sRGB uint8."""

@@ -1,9 +1,10 @@
-"""Work on several photos at once, in bounded memory."""
+"""Work on several photos or frames at once, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
 
 import cv2
@@ -25,3 +26,17 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def ahead(items: Iterable[T]) -> Generator[T, None, None]:
+    """Make each item in another thread, while the caller works on the one before it."""
+    rest, context = iter(items), copy_context()
+
+    def take_one() -> list[T]:
+        return context.run(list, islice(rest, 1))
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(take_one)
+        while taken := coming.result():
+            coming = pool.submit(take_one)
+            yield taken[0]

@@ -35,6 +35,11 @@ def boxed(look: Look, box: Window, size: Size) -> Prediction:
     return wider if _filled(wider, box, size) > BOX_FILLED else first
 
 
+def may_look_closer(size: Size, input_side: int) -> bool:
+    """Whether a photo has enough pixels that a window of it shows the network more."""
+    return max(size) >= 1.5 * input_side
+
+
 def closer_look(look: Look, size: Size) -> Prediction:
     """Look again round a small object. Gives the look at the whole photo where that would not help."""
     whole, small = look(WHOLE), working_size(size)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from se2net.cutout.objects import connected_to
+from se2net.cutout.objects import connected_to, largest_parts
 from se2net.image.maps import disc
 
 Pixel = tuple[int, int]
@@ -52,7 +52,7 @@ class Pointer:
         piece = _part_at(_dilated(self.current, SLIVER), pixel) & self.current
         thing = self._thing(pixel, self.included, WHOLE_BONUS_REMOVING, piece)
         kept = np.zeros_like(piece)
-        for rank, remnant in enumerate(_parts(_opened(piece & ~thing, SLIVER))):
+        for rank, remnant in enumerate(largest_parts(_opened(piece & ~thing, SLIVER))):
             if rank >= REMNANTS_ASKED or any(_holds(remnant, other) for other in self.included):
                 kept |= remnant
             elif remnant.sum() >= CRUMB * piece.sum():
@@ -112,12 +112,6 @@ def _part_at(mask: np.ndarray, pixel: Pixel) -> np.ndarray:
     seed = np.zeros_like(mask)
     seed[pixel[1], pixel[0]] = True
     return connected_to(mask, seed)
-
-
-def _parts(mask: np.ndarray) -> list[np.ndarray]:
-    """The connected parts, the largest first."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    return [labels == label for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])]
 
 
 def _middle(mask: np.ndarray) -> Pixel:

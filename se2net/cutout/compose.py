@@ -18,14 +18,17 @@ SHADOW_OPACITY = 0.4
 SHADOW_BLUR, SHADOW_DROP = 0.016, 0.018  # shares of the object's size
 
 
-def cut_out(photo: Photo, alpha: np.ndarray, style: Style) -> Photo:
-    """Compose a cut-out from uint8 alpha. It keeps the profile and DPI. Where its alpha is 0, so is its colour."""
+def cut_out(photo: Photo, alpha: np.ndarray, style: Style, layout: Layout | None = None) -> Photo:
+    """Compose a cut-out from uint8 alpha. It keeps the profile and DPI. Where its alpha is 0, so is its colour.
+
+    A clip gives one `layout` for all its frames.
+    """
     crisp = _without_faint(_shaped(photo, alpha, style))
     rgb, alpha = _own_colours(photo, crisp), crisp
     if style.feather:
         alpha = _without_faint(edge.feathered(crisp, style.feather))
         rgb = extended(rgb, crisp, alpha)
-    layout = lay_out(alpha, style)
+    layout = layout or lay_out(alpha, style)
     layer = Photo(rgb[layout.part], alpha[layout.part], photo.profile, photo.dpi)
     if layer.size != layout.size or layer.size != layout.canvas:
         layer = _placed(layer, layout)

@@ -1,8 +1,10 @@
 """From a coarse region map to alpha at the photo's size: the detail stage, coarse to fine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,9 +16,15 @@ from se2net.image.maps import sigmoid
 from se2net.image.photo import Photo, Size, scaled, shrink, to_uint8
 from se2net.runtime.runner import DetailForward
 
-# The step that the predictor is given: a photo, its coarse logits and its kind map, to finer logits and the passes that
-# made them.
-AlphaStep = Callable[[Photo, np.ndarray, np.ndarray], tuple[np.ndarray, list[Pass]]]
+
+class AlphaStep(Protocol):
+    def __call__(
+        self, photo: Photo, coarse: np.ndarray, kinds: np.ndarray, held: Sequence[float] = ()
+    ) -> tuple[np.ndarray, list[Pass]]:
+        """From a photo, its coarse logits and its kind map, find finer logits, and give the passes that made them.
+
+        In a clip, `held` has the scales of the last frame's passes, which these should stay near.
+        """
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,9 @@ GAIN_INSIDE, GAIN_OUTSIDE = (2.25, 2.0, 1.0), (2.25, 1.0, 1.0)
 SEED_LOGIT = 2.0  # a separate part that the network is nowhere this sure of is a speck
 EMPTY_LOGIT = -5.0  # under this, the network saw no hint of even a thin part
 HAIR_REACH = 3  # pixels of the coarse map that hair may still reach into such a place
+# In a clip, a pass keeps its scale while the best one is within the slack, and else moves by one step in a frame.
+# It jumps only by a factor that would cost too much time.
+HELD_SLACK, HELD_STEP, HELD_UP_TO = 0.12, 1.04, 2
 MAX_LOGIT = 8
 CLEAR = 0.03  # alpha this near to 0 or 1 becomes 0 or 1
 
@@ -54,15 +65,17 @@ class DetailStage:
     levels: tuple[Level, ...] = LEVELS
     rules: frozenset[str] = RULES  # benchmarks.bites leaves each out in turn
 
-    def __call__(self, photo: Photo, coarse: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, list[Pass]]:
+    def __call__(
+        self, photo: Photo, coarse: np.ndarray, kinds: np.ndarray, held: Sequence[float] = ()
+    ) -> tuple[np.ndarray, list[Pass]]:
         logits, ceiling, passes = coarse, _ceiling(coarse), list[Pass]()
         fine = kinds[..., 0] + kinds[..., 1]
         if "vote" in self.rules and fine[coarse > 0].max(initial=0) > LEAST_FINE:
             logits = coarse + fine * (with_colour_vote(_reduced(photo, coarse.shape[::-1]), coarse) - coarse)
         if "gain" in self.rules:
             logits = _with_gain(logits, kinds)
-        for level in self.levels:
-            step = _plan(photo.size, logits, level)
+        for level, scale in zip_longest(self.levels, held):
+            step = _plan(photo.size, logits, level, scale)
             planes = cv2.merge([_reduced(photo, step.size), cv2.resize(to_uint8(kinds), step.size)])
             before = cv2.resize(logits, step.size)
             logits = run_tiles(self.forward, planes, before, step)
@@ -97,7 +110,7 @@ def _with_gain(logits: np.ndarray, kinds: np.ndarray) -> np.ndarray:
     return logits * np.where(logits > 0, inside, outside)
 
 
-def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
+def _plan(size: Size, logits: np.ndarray, level: Level, held: float | None) -> Pass:
     outline = cv2.morphologyEx((logits > 0).view(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     doubt = (outline | (np.abs(logits) < level.sure)) * np.uint8(255)
 
@@ -109,7 +122,12 @@ def _plan(size: Size, logits: np.ndarray, level: Level) -> Pass:
     scale = min(math.sqrt(level.pixels / math.prod(size)), 1)
     while (tiles := tiles_at(scale)).pixels > level.work:
         scale *= min(math.sqrt(level.work / tiles.pixels), 0.95)
-    return tiles_at(1) if level.spared <= scale < 1 else tiles
+    wanted = 1 if scale >= level.spared else scale
+    if held and abs(math.log(wanted / held)) < math.log(HELD_UP_TO):
+        wanted = (
+            held if abs(math.log(wanted / held)) < HELD_SLACK else held * HELD_STEP ** math.copysign(1, wanted - held)
+        )
+    return tiles if wanted == scale else tiles_at(min(wanted, 1))
 
 
 def _floor(sure: np.ndarray, bite: int) -> np.ndarray:

@@ -33,6 +33,12 @@ def connected_to(area: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return np.take(seeded, labels.astype(np.int32, copy=False))
 
 
+def largest_parts(area: np.ndarray) -> list[np.ndarray]:
+    """The connected parts of a bool area, the largest first."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(area.view(np.uint8))
+    return [labels == label for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])]
+
+
 def wanted_area(region: np.ndarray, window: Window, selection: Selection, size: Size) -> np.ndarray:
     """Where the wanted objects lie in a map of `window`, as (H, W) bool. An object's soft rim goes with it.
 
@@ -72,12 +78,12 @@ def chosen_from(alpha: np.ndarray, selection: Selection) -> np.ndarray:
     return cv2.copyTo(alpha, cv2.resize(area.view(np.uint8), size, interpolation=cv2.INTER_NEAREST))
 
 
-def made_sure(logits: np.ndarray) -> np.ndarray:
-    """Scale up each object that the network doubted. A person has named it, so it must not pass for a speck."""
+def made_sure(logits: np.ndarray, peak: float = NAMED_LOGIT) -> np.ndarray:
+    """Scale up each object whose logits do not reach `peak`, so that it does not pass for a speck."""
     count, numbers = cv2.connectedComponents((logits > 0).view(np.uint8))
     labels, peaks = numbers.astype(np.intp), np.full(count, 1e-3, np.float32)
     np.maximum.at(peaks, labels.ravel(), logits.ravel())
-    return np.where(logits > 0, logits * np.maximum(NAMED_LOGIT / peaks, 1)[labels], logits)
+    return np.where(logits > 0, logits * np.maximum(peak / peaks, 1)[labels], logits)
 
 
 def _box_mask(box: Window, window: Window, size: Size) -> np.ndarray:

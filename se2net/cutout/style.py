@@ -75,6 +75,10 @@ class Style:
         """The part of this style that also applies to a mask."""
         return Style(threshold=self.threshold, grow=self.grow, feather=self.feather, invert=self.invert)
 
+    @property
+    def uncropped(self) -> "Style":
+        return replace(self, crop=False, size=None)
+
     def reduced(self, scale: float, side: int) -> "Style":
         """This style for a copy of the photo at that scale, on a canvas whose longer side is `side` at most."""
         size = self.size and fit(self.size, side)

@@ -20,6 +20,10 @@ HDR_TRANSFERS = (16, 18)  # PQ and HLG, by ITU-T H.273 code
 END_OF_JPEG = b"\xff\xd9"
 # How the raw files of Canon (two forms), Olympus, Panasonic, Fujifilm, Minolta and Sigma begin.
 RAW_START = re.compile(rb"II\*\0.{4}CR|.{4}ftypcrx |IIR[OS]|MMOR|IIU\0|FUJIFILMCCD-RAW|\0MRM|FOVb", re.DOTALL)
+# How Matroska, MP4 and QuickTime begin. HEIC, AVIF and Canon's raw files begin as MP4 does, with brands of their own.
+VIDEO_START = re.compile(
+    rb"\x1aE\xdf\xa3|\0...(moov|wide|free|ftyp(?!hei|hev|avi[fs]|mif|msf|crx|jp2|jxl))|....mdat", re.DOTALL
+)
 
 _pillow_limit_lock = threading.Lock()
 
@@ -35,6 +39,10 @@ def check(image: Image.Image) -> None:
             raise SE2NetError("an AVIF with a crop box (clap), which SE²Net does not apply: save it as PNG or JPEG")
 
 
+def is_video(start: bytes) -> bool:
+    return bool(VIDEO_START.match(start))
+
+
 def why_unread(file: IO[bytes]) -> str:
     """Say what a file is that Pillow does not open."""
     file.seek(0)
@@ -43,6 +51,8 @@ def why_unread(file: IO[bytes]) -> str:
         return tiff.why_unread(file, start)
     if start.startswith((b"\xff\x0a", b"\0\0\0\x0cJXL ")):
         return "a JPEG XL file, which SE²Net does not read: save it as JPEG or PNG"
+    if is_video(start):
+        return "a video, not a photo: give its path to `se2net predict` or `predict_clip`, or use the page's Clip tab"
     if b"avif" in start:
         return "an AVIF that is damaged, or in an early form with unlabelled transparency: save it as PNG"
     return "not an image in a format that SE²Net reads"

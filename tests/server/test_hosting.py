@@ -88,8 +88,8 @@ def test_the_base_install_is_light_and_a_missing_extra_s_line_names_its_requirem
         assert listed == {(r.name, r.specifier) for r in declared(installed, extra)}, extra
 
 
-def test_requirements_txt_is_the_wheel_s_list_with_the_page_clicks_and_the_crf(installed):
-    needed = declared(installed, "", "app", "clicks", "crf")
+def test_requirements_txt_is_the_wheel_s_list_with_the_page_clicks_the_crf_and_video(installed):
+    needed = declared(installed, "", "app", "clicks", "crf", "video")
     assert {(r.name.replace("_", "-"), r.specifier) for r in requirements()} == {
         (r.name.replace("_", "-"), r.specifier) for r in needed
     }

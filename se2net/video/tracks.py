@@ -1,0 +1,131 @@
+"""The coarse map of an object from frame to frame: where the network looks, and what is kept of its last answers.
+
+Every map here covers the whole frame, at the size of the optical flow.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from se2net.cutout.objects import bounds, connected_to, largest_parts, made_sure
+from se2net.image.maps import disc, distance_to
+from se2net.image.photo import WHOLE, Window
+from se2net.video.motion import LOST_TRUST, Motion, distance, histogram
+from se2net.windows import SMALL_OBJECT
+
+# Runs the network on a window, and gives (H, W, 3) float32: the region's logits, and then the kind map.
+Look = Callable[[Window], np.ndarray]
+
+NOTHING = -9.0  # the logit of what is surely background
+MEMORY = 0.7  # the share of a map that comes from the frames before, where they match. More is steadier, and slower
+CARRIED = 0.98  # that share while the network misses a chosen object
+MISSED = 0.4  # it misses one if it finds less than this share of it
+MARGIN, LEAST_MARGIN = 0.25, 0.12  # round an object, as shares of its sides: what the window aims at, and never lacks
+EASING = 0.2  # the share of the way to its aim that the window goes in a frame
+WIDE_EVERY = 6  # frames between looks at the whole frame, while the window is on a small object
+SHRUNK = 0.75  # if the window holds less of the object than this share, the rest may have left it
+ENTERING_LOGIT, STAYING_LOGIT = 3.5, 2.5  # a part must reach the first to appear, and is then held above the second
+CHOSEN_MARGIN = 0.3
+OWN_FIRST = 3  # a pixel goes with another thing only if it is this many times nearer to that than to the chosen object
+# A separate part belongs to a chosen object if it is this near, as a share of the frame's width, and if their
+# histograms are within this distance.
+NEAR, LIKE, PARTS_TRIED = 0.05, 0.6, 6
+RECOLOURING = 0.05  # the share of an object's histogram that each frame renews
+
+
+@dataclass(frozen=True)
+class Track:
+    """All that is salient in a clip."""
+
+    maps: np.ndarray  # as a `Look` gives them
+    window: Window  # where the network looked
+
+    @property
+    def logits(self) -> np.ndarray:
+        return self.maps[..., 0]
+
+
+@dataclass(frozen=True)
+class Chosen(Track):
+    """One object that a person chose."""
+
+    others: np.ndarray  # 1 where things are that were not chosen
+    colours: np.ndarray  # the object's histogram
+
+
+def salient(track: Track, motion: Motion, look: Look, age: int, may_look_closer: bool) -> Track:
+    """Go on with whatever is salient. `age` counts the frames of the scene."""
+    moved = motion.carry(track.maps)
+    box = bounds(moved[..., 0] > 0)
+    if not (box and may_look_closer) or motion.is_jump:
+        window = WHOLE
+    else:
+        window = _eased(track.window, box.grown(MARGIN) if box.area < SMALL_OBJECT else WHOLE, box)
+    new = look(window)
+    if window != WHOLE:
+        has_left = np.count_nonzero(new[..., 0] > 0) < SHRUNK * np.count_nonzero(track.logits > 0)
+        wide, inside = look(WHOLE) if has_left or age % WIDE_EVERY == 0 else moved, window.slices(moved.shape[1::-1])
+        new, closer = wide.copy(), new
+        new[inside] = closer[inside]
+    maps = _mixed(moved, new, MEMORY * motion.trust)
+    maps[..., 0] = _with_hysteresis(maps[..., 0], moved[..., 0] > 0)
+    return Track(maps, window)
+
+
+def chosen(track: Chosen, motion: Motion, look: Look, rgb: np.ndarray) -> Chosen:
+    """Go on with a chosen object, and leave out the others that come near it."""
+    moved, is_matched = motion.carry(track.maps), motion.trust > LOST_TRUST
+    was = moved[..., 0] > 0
+    others = (motion.carry(track.others) > 0.5) & is_matched & ~was
+    box = bounds(was)
+    window = _eased(track.window, box.grown(CHOSEN_MARGIN), box) if box else WHOLE  # it is hidden, or has left
+    new = look(window)
+    found = new[..., 0] > 0
+
+    to_own = distance_to(was)
+    touching = connected_to(found, was)
+    own = touching & (to_own <= OWN_FIRST * distance_to(others & touching))
+    for part in largest_parts(found & ~touching)[:PARTS_TRIED]:
+        is_near = not box or to_own[part].min() < NEAR * found.shape[1]
+        if is_near and others[part].mean() < 0.5 and distance(histogram(rgb, part), track.colours) < LIKE:
+            own |= part
+    if (foreign := found & ~own).any():
+        new[distance_to(foreign) < distance_to(own), 0] = NOTHING
+
+    is_missed = np.count_nonzero(own & was) < MISSED * np.count_nonzero(was)
+    maps = _mixed(moved, new, np.sqrt(np.sqrt(motion.trust)) * CARRIED if is_missed else MEMORY * motion.trust)
+    maps[..., 0] = _with_hysteresis(maps[..., 0], was)
+    colours = track.colours + RECOLOURING * (histogram(rgb, own) - track.colours) if own.any() else track.colours
+    # A thing that touches the object does not add to the others, or one mistake would eat the object bit by bit.
+    return Chosen(maps, window, (others | (foreign & ~touching)).astype(np.float32), colours)
+
+
+def to_follow(wanted: np.ndarray, found: np.ndarray, kinds: np.ndarray, rgb: np.ndarray) -> Chosen | None:
+    """Begin with a chosen object. `wanted` and `found` are bool: the object, and all that the network saw."""
+    if not (box := bounds(wanted)):
+        return None
+    logits = (2 * (distance_to(~wanted) - distance_to(wanted))).clip(NOTHING, -NOTHING)
+    others = cv2.morphologyEx((found & ~wanted).view(np.uint8), cv2.MORPH_OPEN, disc(2))  # less slivers along its rim
+    return Chosen(
+        np.dstack([logits, kinds]), box.grown(CHOSEN_MARGIN), others.astype(np.float32), histogram(rgb, wanted)
+    )
+
+
+def _eased(last: Window, aim: Window, box: Window) -> Window:
+    """Move the window a little towards its aim, but at once as far as is needed to hold the object's box."""
+    sides, least = np.array(last) + EASING * (np.array(aim) - last), box.grown(LEAST_MARGIN)
+    window = Window(*np.minimum(sides[:2], least[:2]).tolist(), *np.maximum(sides[2:], least[2:]).tolist())
+    return WHOLE if aim == WHOLE and window.area > 0.9 else window
+
+
+def _mixed(old: np.ndarray, new: np.ndarray, share_of_old: np.ndarray) -> np.ndarray:
+    return cv2.blendLinear(old, new, share_of_old, 1 - share_of_old)
+
+
+def _with_hysteresis(logits: np.ndarray, was: np.ndarray) -> np.ndarray:
+    """Keep a doubtful part from blinking: it needs more to appear than to stay."""
+    found = logits > 0
+    seeds = was | (logits >= min(ENTERING_LOGIT, logits.max() / 2))
+    return made_sure(np.where(found & ~connected_to(found, seeds), -logits, logits), STAYING_LOGIT)
