@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -26,6 +26,7 @@ MODEL_HELP = "A shipped model's name, a checkpoint file or a Hugging Face repo i
 Model = Annotated[str, Option(help=MODEL_HELP)]
 DetailModel = Annotated[str | None, Option(help="A detail stage of your own.", show_default="the shipped one")]
 Device = Annotated[str | None, Option(help="cpu, cuda, cuda:1 or mps.", show_default="the best one present")]
+ClipFormat = Literal["webm", "mov", "mp4", "webp", "gif", "png"]
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,12 +57,14 @@ def _with_options(command: Callable[..., None]) -> Callable[..., None]:
 @cli.command()
 @_with_options
 def predict(
-    inputs: Annotated[list[Path], Argument(help="Photos, folders of photos, or - for standard input.")],
-    out: Annotated[Path, Option("--out", "-o", help="A folder; or for one photo, a file, or - for standard output.")],
+    inputs: Annotated[list[Path], Argument(help="Photos, clips, folders, or - for standard input.")],
+    out: Annotated[Path, Option("--out", "-o", help="A folder; or for one input, a file, or - for standard output.")],
     model: Model = DEFAULT_MODEL,
     recursive: Annotated[bool, Option("--recursive", "-r", help="Look in subfolders too.")] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace any file in the way, but no input.")] = False,
     report: Annotated[Path | None, Option(help="Write a line of JSON for each photo to this file.")] = None,
+    clips: Annotated[bool | None, Option(help="Take a folder's videos too, and animations whole.")] = None,
+    clip_format: Annotated[ClipFormat | None, Option(help="For clips that go into a folder.")] = None,
     detail_model: DetailModel = None,
     device: Device = None,
     **options: Any,
@@ -69,9 +72,10 @@ def predict(
     """Cut out the salient object, or write its maps. The same command resumes a run that was stopped."""
     from se2net.batch import command
     from se2net.batch.record import RecordFault
+    from se2net.batch.targets import output_for
     from se2net.settings import Request
 
-    request, output = Request.from_options(**those_of(FINDING, options)), command.output_for(out, options)
+    request, output = Request.from_options(**those_of(FINDING, options)), output_for(out, options)
     files = [locate(model), locate(detail_model or DETAIL), options["mask"], Path(options["background"])]
     try:
         failures = command.predict(
@@ -85,6 +89,8 @@ def predict(
             recursive=recursive,
             overwrite=overwrite,
             report_file=report,
+            clips=clips,
+            clip_format=clip_format,
         )
     except RecordFault as fault:
         raise SE2NetError(str(fault)) from fault

@@ -3,55 +3,28 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from se2net.batch.jobs import Job, find_photos, places, plan, write_results
+from se2net.batch.jobs import Job, write_results
 from se2net.batch.outputs import Output
 from se2net.batch.pipes import PIPE, is_pipe, read_pipe
-from se2net.batch.record import FILE, MendedIsKept, Origin, Record, digest
+from se2net.batch.record import FILE, MendedIsKept, Origin, Record, digest, file_digest
 from se2net.batch.report import Report
-from se2net.console import tell, track
+from se2net.batch.targets import find_jobs, folder_of
+from se2net.console import progress, tell, track
 from se2net.errors import SE2NetError
-from se2net.image import SUFFIXES, Photo, format_of
+from se2net.files import partial_file
+from se2net.image import Photo
 from se2net.result import Saliency
 from se2net.settings import Request
+from se2net.video.clip import open_clip
+from se2net.video.render import ClipOutput, render
 
 if TYPE_CHECKING:
     from se2net.predictor import Predictor
-
-FILE_SUFFIXES = (".png", ".webp", ".jpg", ".jpeg", ".json")
-# Whoever writes one of these after -o wants such a file, and not a folder of that name.
-UNWRITTEN_SUFFIXES = SUFFIXES | {
-    ".jxl",
-    ".psd",
-    ".pdf",
-    ".svg",
-    ".ico",
-    ".tga",
-    ".exr",
-    ".zip",
-    ".mp4",
-    ".mov",
-    ".webm",
-}
-
-
-def names_a_file(out: Path) -> bool:
-    return out.suffix.lower() in FILE_SUFFIXES and not out.is_dir()
-
-
-def output_for(out: Path, options: Mapping[str, Any]) -> Output:
-    """What the options ask to be written. The name of a single file gives its format."""
-    suffix = out.suffix.lower() if names_a_file(out) else None
-    if suffix and (suffix == ".json") != (options["output"] == "coco"):
-        raise SE2NetError(f"--output {options['output']} does not fit the name {out}")
-    named = None if suffix in (None, ".json") else format_of(out.suffix)
-    if named and format_of(options["format"] or named) != named:
-        raise SE2NetError(f"--format {options['format']} does not fit the name {out}")
-    return Output.from_options({**options, "format": options["format"] or named})
 
 
 def predict(
@@ -66,13 +39,25 @@ def predict(
     recursive: bool,
     overwrite: bool,
     report_file: Path | None,
+    clips: bool | None,
+    clip_format: str | None,
 ) -> int:
-    """Do every photo that is not done yet, and count the failures.
+    """Do every photo and clip that is not done yet, and count the failures.
 
     `options` and `other_inputs` are the text and the files, besides its photo, that decide a result.
     """
-    record = Record(out.parent if names_a_file(out) else out, overwrite)
-    jobs = _plan(inputs, out, output, record, other_inputs, recursive)
+    record = Record(folder_of(out), overwrite)
+    jobs = find_jobs(
+        inputs,
+        out,
+        output,
+        is_result=record.is_ours,
+        other_inputs=other_inputs,
+        recursive=recursive,
+        clips=clips,
+        clip_format=clip_format,
+    )
+    moving = {job: made for job, made in jobs.items() if isinstance(made, ClipOutput)}
     if request.mask is not None and len(jobs) > 1:
         raise SE2NetError(f"a mask belongs to one photo, and there are {len(jobs)}")
     piped = cache(read_pipe)
@@ -81,17 +66,17 @@ def predict(
     @cache
     def key(job: Job) -> str:
         photo = digest(piped(job.source)) if is_pipe(job.source) else _stamp(job.source)
-        return digest(ascii([shared, photo, job.target.name]).encode())
+        return digest(ascii([shared, photo, job.target.name, *["clip"] * (job in moving)]).encode())
 
     @cache
     def origin(job: Job) -> Origin:
         if is_pipe(job.source):
             return Origin(key(job), None, digest(piped(job.source)), request.is_mended)
         place = digest(os.fsencode(job.source.resolve()))
-        return Origin(key(job), place, digest(job.source.read_bytes()), request.is_mended)
+        return Origin(key(job), place, file_digest(job.source), request.is_mended)
 
-    def write(job: Job, path: Path, data: bytes) -> None:
-        if out == PIPE:
+    def write(job: Job, path: Path, data: bytes | Path) -> None:
+        if out == PIPE and isinstance(data, bytes):
             sys.stdout.buffer.write(data)
         else:
             record.write(path, data, origin(job))
@@ -122,13 +107,21 @@ def predict(
     if counts["unchanged"]:
         tell(f"{counts['unchanged']} of {len(jobs)} are done already.")
 
-    if left:
-        sources = (piped(job.source) if is_pipe(job.source) else job.source for job in left)
-        results = load().run_many(sources, request)
-        for job, result, messages in track(write_results(left, results, output, write), len(left)):
+    predictor = cache(load)
+    if photos := [job for job in left if job not in moving]:
+        sources = (piped(job.source) if is_pipe(job.source) else job.source for job in photos)
+        results = predictor().run_many(sources, request)
+        for job, result, messages in track(write_results(photos, results, output, write), len(photos)):
             if result and out != PIPE:
                 record.finish(key(job))
             note(job, "written" if result else "failed", messages, result)
+    for job in (job for job in left if job in moving):
+        try:
+            messages = _write_clip(predictor(), job, request, moving[job], partial(write, job, job.target))
+            record.finish(key(job))
+            note(job, "written", messages)
+        except (SE2NetError, OSError) as error:
+            note(job, "failed", [str(error).removeprefix(f"{job.source}: ")])
     if out != PIPE:
         kept = f", and {counts['kept']} kept as mended" * (counts["kept"] > 0)
         tell(f"{counts['written'] + counts['unchanged']} of {len(jobs)} written to {out}{kept}")
@@ -137,25 +130,15 @@ def predict(
     return counts["failed"]
 
 
-def _plan(
-    inputs: Sequence[Path], out: Path, output: Output, record: Record, other_inputs: Sequence[Path], recursive: bool
-) -> list[Job]:
-    if out == PIPE and sys.stdout.isatty():
-        raise SE2NetError("-o - writes a picture's bytes, and this is a terminal: add > result.png, or name a file")
-    photos = find_photos(inputs, record.folder, recursive, record.is_ours)
-    if out != PIPE and not names_a_file(out):
-        if not out.is_dir() and (out.exists() or out.suffix.lower() in UNWRITTEN_SUFFIXES):
-            raise SE2NetError(f"{out}: neither a folder nor a .png, .webp, .jpg or .json file")
-        return plan(photos, output.suffix, other_inputs)
-    if output.kind == "stages":
-        raise SE2NetError("stages are several files, so -o must name a folder")
-    source, *others = photos
-    if others:
-        raise SE2NetError(f"-o {out} holds one result, and there are {1 + len(others)} photos: name a folder")
-    target = record.folder / out.name
-    if out != PIPE and any(str(target).casefold() in places(path) for path in (source, *other_inputs)):
-        raise SE2NetError(f"{out} is an input, and an input is never replaced")
-    return [Job(source, target)]
+def _write_clip(
+    predictor: "Predictor", job: Job, request: Request, output: ClipOutput, keep: Callable[[Path], None]
+) -> list[str]:
+    """Make a clip's result beside its target, hand the finished file to `keep`, and give the notes."""
+    clip = open_clip(job.source)
+    with partial_file(job.target) as file, progress(job.source.name, clip.count) as advance:
+        notes = render(predictor, clip, request, output, file, lambda _: advance())
+        keep(file)
+    return notes
 
 
 def _stamp(path: Path) -> object:

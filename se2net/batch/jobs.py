@@ -11,6 +11,7 @@ from se2net.errors import SE2NetError
 from se2net.image import is_image
 from se2net.result import Saliency
 from se2net.threads import in_threads
+from se2net.video.clip import has_video_name
 
 
 class Job(NamedTuple):
@@ -25,23 +26,34 @@ class Outcome(NamedTuple):
 
 
 def find_photos(
-    inputs: Iterable[Path], out: Path, recursive: bool, is_result: Callable[[Path], bool]
-) -> dict[Path, Path]:
-    """Find each photo, and the folder that its output goes in. Subfolders are mirrored, and our results passed over."""
+    inputs: Iterable[Path], out: Path, recursive: bool, is_result: Callable[[Path], bool], clips: bool
+) -> tuple[dict[Path, Path], list[Path]]:
+    """Find each photo, and the folder that its output goes in. Subfolders are mirrored, and our results passed over.
+
+    A folder's videos are among them if `clips` is true. Otherwise they are given apart, as those that are left.
+    """
+    left = []
     found: dict[Path, tuple[Path, Path]] = {}
     for path in inputs:
         if not path.is_dir():
             found.setdefault(path.resolve(), (path, out))
             continue
-        photos = [p for p in sorted(path.glob("**/*" if recursive else "*")) if is_image(p) and p.is_file()]
+        listed = sorted(path.glob("**/*" if recursive else "*"))
+        photos = [p for p in listed if (is_image(p) or has_video_name(p)) and p.is_file()]
         if path.resolve() in out.parents:
             photos = [p for p in photos if not p.resolve().is_relative_to(out)]
         photos = [p for p in photos if not is_result(p.resolve())]
-        if not photos:
-            raise SE2NetError(f"{path}: no images in it{'' if recursive else ' (--recursive looks in subfolders)'}")
+        videos = [] if clips else list(filter(has_video_name, photos))
+        if len(photos) == len(videos):
+            hint = (
+                " (--clips takes its videos)" if videos else "" if recursive else " (--recursive looks in subfolders)"
+            )
+            raise SE2NetError(f"{path}: no images in it{hint}")
+        left += videos
+        photos = photos if clips else list(filter(is_image, photos))
         for photo in photos:
             found.setdefault(photo.resolve(), (photo, out / photo.parent.relative_to(path)))
-    return dict(found.values())
+    return dict(found.values()), [video for video in left if video.resolve() not in found]
 
 
 def places(path: Path) -> set[str]:
@@ -49,15 +61,15 @@ def places(path: Path) -> set[str]:
     return {str(path.parent.resolve() / path.name).casefold(), str(path.resolve()).casefold()}
 
 
-def plan(folders: dict[Path, Path], suffix: str, other_inputs: Iterable[Path] = ()) -> list[Job]:
+def plan(folders: dict[Path, Path], suffix_of: Callable[[Path], str], other_inputs: Iterable[Path] = ()) -> list[Job]:
     """Name a target for each photo: STEM.png, or NAME.jpg.png where a stem is shared or an input has that name."""
-    stems = Counter((folder, source.stem.casefold()) for source, folder in folders.items())
+    stems = Counter((folder, source.stem.casefold(), suffix_of(source)) for source, folder in folders.items())
     taken = {place for source in (*folders, *other_inputs) for place in places(source)}
     numbers: dict[tuple[Path, str], Iterator[int]] = defaultdict(lambda: count(2))
     jobs = []
     for source, folder in folders.items():
-        home = folder.resolve()
-        plain = [source.stem] if stems[folder, source.stem.casefold()] == 1 and source.stem.strip(".") else []
+        home, suffix = folder.resolve(), suffix_of(source)
+        plain = [source.stem] if stems[folder, source.stem.casefold(), suffix] == 1 and source.stem.strip(".") else []
         numbered = (f"{source.name}-{n}" for n in numbers[folder, source.name.casefold()])
         names = (name + suffix for name in chain(plain, [source.name], numbered))
         name = next(name for name in names if str(home / name).casefold() not in taken)

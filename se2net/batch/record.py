@@ -13,7 +13,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from se2net.errors import SE2NetError
-from se2net.files import atomic_write
+from se2net.files import atomic_write, put_in_place
 
 FILE = ".se2net.sqlite"
 WAIT_SECONDS = 4  # for another run, which holds the record only while it writes one file
@@ -27,6 +27,15 @@ TABLES = """
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    """`digest` of a file's contents, which may be too many for the memory."""
+    hashed = hashlib.sha256()
+    with path.open("rb") as file:
+        while part := file.read(2**20):
+            hashed.update(part)
+    return hashed.hexdigest()[:32]
 
 
 class Origin(NamedTuple):
@@ -80,9 +89,10 @@ class Record:
             with self._database() as database:
                 self._check(database, path, origin)
 
-    def write(self, path: Path, data: bytes, origin: Origin) -> None:
-        """Write a file, unless that would destroy another."""
-        name, contents, job = self._name(path), digest(data), origin.job
+    def write(self, path: Path, data: bytes | Path, origin: Origin) -> None:
+        """Write a file, or move a finished one into its place, unless that would destroy another."""
+        name, job = self._name(path), origin.job
+        contents = digest(data) if isinstance(data, bytes) else file_digest(data)
         self.folder.mkdir(parents=True, exist_ok=True)
         with self._database() as database:
             # Noted first, so that no crash leaves a file of ours unknown.
@@ -93,7 +103,10 @@ class Record:
             database.execute("BEGIN IMMEDIATE")  # other runs into this folder wait here
             if os.path.lexists(path):
                 self._check(database, path, origin)
-            atomic_write(path, data)
+            if isinstance(data, bytes):
+                atomic_write(path, data)
+            else:
+                put_in_place(data, path)
             database.execute("DELETE FROM written WHERE name = ? AND job = ? AND contents != ?", [name, job, contents])
 
     def finish(self, job: str) -> None:
@@ -121,14 +134,14 @@ class Record:
         """Of every job that made the file as it is now. Version 1 of the record knows only the job."""
         query = "SELECT contents, job, place, photo, mended FROM written LEFT JOIN origins USING (job) WHERE name = ?"
         rows = database.execute(query, [self._name(path)]).fetchall()
-        now = digest(path.read_bytes()) if rows and path.is_file() else None
+        now = file_digest(path) if rows and path.is_file() else None
         return [Origin(*origin) for contents, *origin in rows if contents == now]
 
     def _name(self, path: Path) -> str:
         return digest(os.fsencode(path.relative_to(self.folder).as_posix()))
 
     def _row(self, path: Path) -> tuple[str, str]:
-        return self._name(path), digest(path.read_bytes())
+        return self._name(path), file_digest(path)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:

@@ -58,7 +58,7 @@ def many(state: AppState, options: Options, photos: list[str], kind: Kind, mends
     if not 0 < len(photos) <= MAX_BATCH:
         raise SE2NetError(f"add 1 to {MAX_BATCH} photos; `se2net predict` takes any number")
     output, masks, folder = state.output(options, kind), _masks(state, mends, photos), state.storage.new_folder()
-    jobs = plan({Path(photo): folder for photo in photos}, output.suffix)
+    jobs = plan({Path(photo): folder for photo in photos}, lambda _: output.suffix)
     keys = {job: (options, kind, job.source, masks.get(job.source)) for job in jobs}
     with CACHES:
         made: dict[Job, Made] = {job: state.made[key] for job, key in keys.items() if key in state.made}

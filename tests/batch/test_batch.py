@@ -125,7 +125,7 @@ def test_two_runs_share_a_folder(photos, tmp_path):
 
 def test_planning_is_quick_for_many_files_of_one_name(tmp_path):
     start = time.process_time()
-    jobs = plan({tmp_path / str(i) / "a.jpg": tmp_path for i in range(10_000)}, ".png")
+    jobs = plan({tmp_path / str(i) / "a.jpg": tmp_path for i in range(10_000)}, lambda _: ".png")
     assert len({job.target for job in jobs}) == 10_000 and time.process_time() - start < 20
 
 
