@@ -16,7 +16,7 @@ from se2net.settings import Settings
 
 @dataclass(frozen=True)
 class Options:
-    """The values of the controls that one photo and a batch both have."""
+    """The values of the controls that one photo, a batch and a clip all have."""
 
     model: str
     detail: bool

@@ -1,4 +1,4 @@
-"""Small pieces of the layout, and the options' controls, of which one photo and a batch each have a set."""
+"""Small pieces of the layout, and the options' controls, of which one photo, a batch and a clip each have a set."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +19,7 @@ ABOUT_MODELS = (
 class Parts:
     controls: Controls = field(default_factory=dict)  # of one photo, by field of Choices
     batch: Controls = field(default_factory=dict)  # by field of Options
+    clip: Controls = field(default_factory=dict)  # likewise
     panels: dict[str, gr.HTML] = field(default_factory=dict)
     tabs: dict[str, gr.Tab] = field(default_factory=dict)
     revealed: list[tuple[Any, tuple[object, ...], gr.Column]] = field(default_factory=list)
@@ -63,7 +64,7 @@ def largest(controls: Controls) -> None:
 
 
 def cutout_options(parts: Parts, controls: Controls, prefix: str = "") -> None:
-    """`prefix` keeps the second set's element ids apart from the first's."""
+    """`prefix` keeps the sets' element ids apart."""
     with gr.Accordion("Cut-out options", open=False):
         kinds = ["Transparent", "Colour", "Blurred", "Picture"]
         controls["background"] = gr.Radio(kinds, value=kinds[0], label="Background")
@@ -89,6 +90,8 @@ def cutout_options(parts: Parts, controls: Controls, prefix: str = "") -> None:
         with gr.Row():
             controls["outline"] = slider("Sticker outline, px", 0, 100, 1, 0)
             controls["outline_colour"] = gr.ColorPicker("#ffffff", label="Outline colour", min_width=260)
+        if "format" in controls:  # a clip has formats of its own
+            return
         controls["format"] = gr.Radio([("PNG", "png"), ("WebP", "webp"), ("JPEG", "jpg")], value="png", label="Format")
         with parts.shown_when(controls["format"], "webp", "jpg"):
             controls["quality"] = gr.Radio([("Best", 0), ("90", 90), ("80", 80), ("60", 60)], value=0, label="Quality")

@@ -32,7 +32,7 @@ def serve(
     import gradio as gr
     from starlette.middleware import Middleware
 
-    from se2net.runtime import pick_runner
+    from se2net.runtime import CpuRunner, pick_runner
     from se2net.server import access
     from se2net.server.http import QUEUE_SIZE, CutoutRoute
     from se2net.server.page import build_page
@@ -45,10 +45,12 @@ def serve(
         raise SE2NetError(f"{access.VARIABLE} is set but empty: give it a value, or unset it to serve with no login")
     names = offered(models)
     loaders = {name: partial(_load, name, model, runner, detail_model, not zerogpu) for name, model in names.items()}
+    # On ZeroGPU, each frame of a clip would wait for a GPU and spend the visitor's quota.
+    on_cpu = {name: partial(_load, name, model, CpuRunner(), detail_model, False) for name, model in names.items()}
 
     with own_folder(Path(os.getenv("GRADIO_TEMP_DIR") or tempfile.gettempdir())) as folder:
         os.environ["GRADIO_TEMP_DIR"] = str(folder)
-        state = AppState(loaders, Storage(folder))
+        state = AppState(loaders, Storage(folder), on_cpu if zerogpu else None)
         # A faulty file must stop the launch, and ZeroGPU takes its weights only at start.
         early = [name for name, model in names.items() if zerogpu or model in (models or [DEFAULT_MODEL])]
         deepest = max(state.predictor(name).config.stages for name in early)

@@ -12,10 +12,11 @@ from se2net.refine.crf import CrfSettings
 from se2net.refine.edge_guided import EdgeSettings
 from se2net.result import step_names
 from se2net.server import controls as common
-from se2net.server.controls import Parts, slider, store, upload
-from se2net.server.markup import notice, panel
+from se2net.server.controls import Controls, Parts, slider, store, upload
+from se2net.server.markup import note, notice, panel
 from se2net.server.panels import NO_PHOTO
 from se2net.server.panels.method import RESULT
+from se2net.server.storage import MAX_CLIP_FRAMES, MAX_CLIP_SIDE, MAX_UPLOAD_BYTES
 from se2net.settings import DETAIL
 
 PHOTOS = sorted(map(str, EXAMPLES.glob("*.jpg")))
@@ -40,6 +41,12 @@ KINDS = {
     "Figures": "figure",
     "COCO": "coco",
 }
+CLIP_FORMATS = {"WebM": "webm", "MP4": "mp4", "MOV": "mov", "WebP": "webp", "GIF": "gif", "PNG": "png"}
+ABOUT_FORMATS = "MP4 needs a background. MOV is ProRes, for editors. The last three are animations, with no sound."
+ABOUT_CLIPS = (
+    f"A video or an animation of up to {MAX_CLIP_FRAMES} frames ({MAX_CLIP_FRAMES // 30} seconds at 30 a second), "
+    f"{MAX_CLIP_SIDE} pixels a side and {MAX_UPLOAD_BYTES // 10**6} MB."
+)
 BACK = '<button type="button" id="back" hidden>◂ Back to the batch, with your edits</button>'
 NO_SAM = 'Clicks that tell touching objects apart need the "clicks" extra.'
 # A field of CrfSettings: its label, least, most and step, and what it means.
@@ -67,6 +74,8 @@ def lay_out(models: list[str], stages: int) -> Parts:
             _inspector(parts, models, max(stages, SHIPPED_STAGES))
         with gr.Tab("Many photos", elem_id="many") as parts.others["many"]:
             _many(parts, models)
+        with gr.Tab("Clip", elem_id="clips"):
+            _clip(parts, models)
     parts.controls |= {name: store(name) for name in ("edits", "spot", "loupe", "view")}
     parts.others |= {name: store(name) for name in ("opening", "leaving", "mends")}
     return parts
@@ -160,16 +169,39 @@ def _many(parts: Parts, models: list[str]) -> None:
             others["photos"] = gr.File(label="Photos", file_count="multiple", height=220, elem_id="photos")
             gr.HTML('<p id="left-out" role="alert"></p>', js_on_load=None)
             others["kind"] = gr.Radio(list(KINDS.items()), value="cutout", label="Make")
-            with gr.Accordion("Model and steps", open=False):
-                common.model(parts.batch, models)
-                common.toggles(parts.batch)
-                common.largest(parts.batch)
+            _model_and_steps(parts.batch, models)
             common.cutout_options(parts, parts.batch, "batch-")
             others["start"] = gr.Button("Make a zip", variant="primary")
         with gr.Column():
             others["zip"] = gr.File(label="Results", interactive=False, height=80, elem_id="zip")
             others["report"] = gr.Textbox(label="Report", lines=1, max_lines=6, interactive=False)
             others["gallery"] = gr.HTML(elem_id="gallery", js_on_load=None, apply_default_css=False)
+
+
+def _clip(parts: Parts, models: list[str]) -> None:
+    others = parts.others
+    with gr.Row():
+        with gr.Column():
+            others["clip"] = gr.File(label="Clip", height=160, elem_id="clip")
+            gr.HTML(note(ABOUT_CLIPS), js_on_load=None)
+            others["clip_kind"] = gr.Radio([("Cut-out", "cutout"), ("Mask", "mask")], value="cutout", label="Make")
+            formats = list(CLIP_FORMATS.items())
+            parts.clip["format"] = gr.Radio(formats, value="webm", label="Format", info=ABOUT_FORMATS)
+            _model_and_steps(parts.clip, models)
+            common.cutout_options(parts, parts.clip, "clip-")
+            with gr.Row():
+                others["clip_start"] = gr.Button("Cut out the clip", variant="primary")
+                others["clip_cancel"] = gr.Button("Cancel")
+        with gr.Column():
+            others["clip_view"] = gr.HTML(elem_id="clip-view", js_on_load=None, apply_default_css=False)
+            others["clip_file"] = gr.File(label="Result", interactive=False, height=80, elem_id="clip-file")
+
+
+def _model_and_steps(controls: Controls, models: list[str]) -> None:
+    with gr.Accordion("Model and steps", open=False):
+        common.model(controls, models)
+        common.toggles(controls)
+        common.largest(controls)
 
 
 def _panel(parts: Parts, name: str, text: str = NO_PHOTO) -> None:

@@ -3,6 +3,8 @@
 import base64
 from collections.abc import Mapping, Sequence
 from html import escape
+from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
@@ -40,6 +42,14 @@ def tile(url: str, caption: str, name: str | None = None, action: str = "open") 
     """A captioned picture. A click opens it large, or with action "aim", moves the magnifier. "actual" is unscaled."""
     name = escape(name or caption)
     return _figure(f'<button type="button" class="se-{action}"><img src="{url}" alt="{name}"></button>', caption)
+
+
+def player(shown: str | Path, is_video: bool = False) -> str:
+    """A clip's frame, which is a data URL, or its finished file."""
+    url = f"gradio_api/file={quote(shown.as_posix())}" if isinstance(shown, Path) else shown
+    if is_video:
+        return f'<video class="se-player" src="{url}" controls autoplay loop muted playsinline></video>'
+    return f'<img class="se-player" src="{url}" alt="The clip\'s result">'
 
 
 def loupe(url: str, caption: str) -> str:

@@ -13,6 +13,7 @@ from se2net.extras import missing
 from se2net.server import downloads, panels
 from se2net.server.batch_page import wire_batch
 from se2net.server.choices import Choices
+from se2net.server.clip_page import wire_clip
 from se2net.server.controls import Parts, upload
 from se2net.server.events import FULL_SIZE, INSTANT, QUIET, chosen, errors_as_messages, in_browser
 from se2net.server.guard import GuardedBlocks
@@ -47,6 +48,7 @@ def build_page(state: AppState, stages: int, previews: int) -> gr.Blocks:
         _wire_photo(parts)
         _wire_memory(page, parts)
         wire_batch(state, parts)  # first, or a change of option could stop the run that follows it
+        wire_clip(state, parts)
         _wire_controls(parts, list(state.loaders))
         _wire_panels(state, parts, previews)  # after those, since Gradio runs one control's listeners in turn
         _wire_editor(state, parts)
@@ -80,7 +82,8 @@ def _wire_photo(parts: Parts) -> None:
 
 def _wire_memory(page: gr.Blocks, parts: Parts) -> None:
     """The tab keeps its photo and choices, since Gradio reloads the page after a lost connection."""
-    kept = [control for name, control in (*parts.controls.items(), *parts.batch.items()) if name not in FORGOTTEN]
+    every = *parts.controls.items(), *parts.batch.items(), *parts.clip.items()
+    kept = [control for name, control in every if name not in FORGOTTEN]
     layout = zlib.crc32(repr([(control.label, getattr(control, "choices", None)) for control in kept]).encode())
     remember = f"(...values) => {{ se2net.rememberControls({layout}, values) }}"
     gr.on([control.change for control in kept], None, kept, js=remember, **QUIET)

@@ -32,6 +32,7 @@ SWEEP_SECONDS = 10
 CACHE_BYTES = 1_000_000_000
 BATCH_RESULTS = 1000
 SMALL_BYTES = 70_000_000  # about what a photo's maps, embeddings and previews take
+Loaders = Mapping[str, Callable[[], Predictor]]
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,12 @@ class CachedPhoto:
 
 
 class AppState:
-    def __init__(self, loaders: Mapping[str, Callable[[], Predictor]], storage: Storage) -> None:
-        self.loaders, self.storage = loaders, storage
+    def __init__(self, loaders: Loaders, storage: Storage, clip_loaders: Loaders | None = None) -> None:
+        """`clip_loaders` load the same models for clips, where those must run on another device."""
+        self.loaders, self.storage, self._clip_loaders = loaders, storage, clip_loaders
         self.full_size = threading.Lock()  # one download or HTTP request at a time, which bounds memory
         self.made: LRUCache = LRUCache(BATCH_RESULTS)  # where review.py finds the files that it has made
-        self._predictors: LRUCache = LRUCache(len(loaders))
+        self._predictors: LRUCache = LRUCache(2 * len(loaders))
         self._photos: LRUCache = LRUCache(CACHE_BYTES, CachedPhoto.most_bytes)
 
     def predictor(self, model: str) -> Predictor:
@@ -63,6 +65,11 @@ class AppState:
         if model not in self.loaders:
             raise SE2NetError(f"no model {repr(model)[:80]}: the models are {', '.join(self.loaders)}")
         return remembered(self._predictors, model, self.loaders[model])
+
+    def clip_predictor(self, model: str) -> Predictor:
+        if not (self._clip_loaders and model in self._clip_loaders):
+            return self.predictor(model)
+        return remembered(self._predictors, (model, "clips"), self._clip_loaders[model])
 
     @contextmanager
     def upload(self, path: str) -> Iterator[Path]:

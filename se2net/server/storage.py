@@ -14,6 +14,7 @@ from filelock import FileLock
 
 PREFIX, LOCK = "se2net-server-", ".lock"
 MAX_UPLOAD_BYTES = 100_000_000
+MAX_CLIP_FRAMES, MAX_CLIP_SIDE = 600, 4096
 
 
 @dataclass(frozen=True)
