@@ -1,5 +1,6 @@
 """What the controls of the Clip tab do."""
 
+import json
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
@@ -14,7 +15,7 @@ from se2net.image.photo import shrink
 from se2net.result import Saliency
 from se2net.server.choices import Options
 from se2net.server.controls import Parts
-from se2net.server.events import QUIET, errors_as_messages
+from se2net.server.events import QUIET, errors_as_messages, in_browser
 from se2net.server.markup import note, player, source
 from se2net.server.state import AppState
 from se2net.server.storage import MAX_CLIP_FRAMES, MAX_CLIP_SIDE
@@ -50,6 +51,8 @@ def wire_clip(state: AppState, parts: Parts) -> None:
 
     inputs = {*parts.clip.values(), others["clip"], others["clip_kind"]}
     outputs = [others["clip_file"], others["clip_view"]]
+    waiting = f"() => [null, {json.dumps(note('Waiting for the server, which makes one clip at a time…'))}]"
+    in_browser(others["clip_start"].click, waiting, None, outputs)
     running = others["clip_start"].click(clip, inputs, outputs, concurrency_limit=1, **QUIET)
     running.failure(None, None, outputs, js="() => [null, '']", **QUIET)
     stops = [others["clip_cancel"].click, *(control.change for control in inputs)]

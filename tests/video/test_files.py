@@ -158,3 +158,15 @@ def test_a_playlist_opens_no_other_file_and_no_url(tmp_path):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_frames_keep_the_first_size_when_a_recording_changes_its_own(tmp_path):
+    with av.open(tmp_path / "a.webm", "w") as container:
+        stream = container.add_stream("libvpx-vp9", 25, width=96, height=64)
+        for number, size in enumerate([(96, 64), (48, 32)]):
+            with av.open(clips.write(tmp_path / "part.webm", [quarters(size)], "libvpx-vp9")) as part:
+                packet = next(part.demux())
+                packet.stream, packet.pts, packet.dts = stream, 40 * number, 40 * number
+                container.mux(packet)
+    first, second = (frame.photo for frame in open_clip(tmp_path / "a.webm").frames())
+    assert first.size == second.size and np.abs(corners(first.rgb) - corners(second.rgb)).max() <= 6

@@ -43,12 +43,12 @@ def test_a_cut_starts_afresh_and_forgets_the_box(predictor):
     np.testing.assert_array_equal(results[2].alpha, predictor.predict(second).alpha)
 
 
-@pytest.mark.parametrize("choice", [{"box": (420, 170, 620, 350)}, {"exclude": [(110, 150)]}, {"keep": [(520, 250)]}])
+@pytest.mark.parametrize("choice", [{"box": (420, 170, 620, 350)}, {"keep": [(520, 250)]}])
 def test_a_chosen_object_is_followed_out_of_its_first_place(predictor, things, choice):
     scenes = [scene((things[0], (10, 20)), (things[1], (435 - 25 * n, 175 - 8 * n)), seed=n) for n in range(8)]
     *_, last = predictor.predict_frames((frame for frame, _ in scenes), **choice)
     astronaut, cup = scenes[-1][1]
-    assert last.mask[cup].mean() > 0.9 and last.mask[astronaut].mean() < (0.02 if "exclude" not in choice else 0.7)
+    assert last.mask[cup].mean() > 0.9 and last.mask[astronaut].mean() < 0.02
 
 
 def test_the_window_and_the_tiles_scale_do_not_jump(predictor, things):
@@ -74,3 +74,24 @@ def test_frames_of_any_one_size_work_and_bad_input_is_named(predictor):
         list(predictor.predict_frames([scene()[0]], box=(10, 10, 200, 200)))
     with pytest.raises(SE2NetError, match="predict_clip"):
         predictor.predict_frames("clip.mp4")
+
+
+def test_the_paper_s_refinements_and_a_given_mask_work_in_a_clip(predictor, things):
+    scenes = [scene((things[0], (10, 20)), (things[1], (400 + 9 * n, 150)), seed=n) for n in range(3)]
+    frames, mask = (frame for frame, _ in scenes), scenes[0][1][1]
+    *_, last = predictor.predict_frames(frames, crf=True, edge_guided=True, mask=mask)
+    assert last.settings.step == "CRF + edge-guided + detail" and iou(last, scenes[-1][1][1]) > 0.9
+
+
+def test_a_thing_that_a_click_added_is_followed(predictor, things):
+    scenes = [scene((things[0], (10, 20)), (things[1], (400 + 12 * n, 150)), seed=n) for n in range(5)]
+    *_, last = predictor.predict_frames((frame for frame, _ in scenes), box=(0, 10, 240, 250), include=[(430, 250)])
+    assert all(last.mask[truth].mean() > 0.85 for truth in scenes[-1][1])
+
+
+def test_what_a_click_took_from_a_moving_object_stays_away(predictor):
+    frames = pan(read_photo(COFFEE).rgb)[:8]
+    first, *_, last = predictor.predict_frames(frames, exclude=[(130, 280)])
+    saucer = np.s_[235:285, 85:125]  # in both frames
+    assert predictor.predict(frames[-1]).mask[saucer].mean() > 0.5
+    assert last.mask[saucer].max() == 0 and last.mask.sum() == pytest.approx(first.mask.sum(), rel=0.15)
