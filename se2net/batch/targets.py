@@ -75,11 +75,10 @@ def find_jobs(
 def _clip_output(source: Path, out: Path, output: Output, clips: bool | None, wanted: str | None) -> ClipOutput | None:
     """What a source becomes if it is taken as a clip. An animation is, only where the user has asked for that."""
     suffix = out.suffix.lower() if names_a_file(out) else None
-    is_video = source.is_file() and (clip.is_video(source) or (bool(clips) and clip.has_video_name(source)))
-    is_wanted_whole = suffix == ".webp" if clips is None else clips
-    if not (
-        suffix in CLIP_SUFFIXES or is_video or (is_wanted_whole and source.is_file() and clip.is_animation(source))
-    ):
+    is_file, is_wanted = source.is_file(), suffix == ".webp" if clips is None else clips  # a pipe is never looked into
+    is_video = is_file and (clip.is_video(source) or clip.has_video_name(source))
+    is_animation = is_file and is_wanted and clip.is_animation(source)
+    if not (is_video or is_animation or suffix in CLIP_SUFFIXES):
         return None
     if out == PIPE:
         raise SE2NetError("a clip cannot go to standard output: name a file after -o")

@@ -97,7 +97,8 @@ def render(
     with ExitStack() as stack:
         placed: Iterable[Placed] = ((frame, alpha, None) for frame, alpha in masks())
         if output.style.crop:
-            placed = _in_one_crop(masks(), clip, output.style, stack.enter_context(tempfile.TemporaryFile()))
+            spool = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
+            placed = _in_one_crop(masks(), clip, output.style, spool)
         file = stack.enter_context(path.open("w+b"))
         frames = stack.enter_context(closing(ahead(in_threads(finished, placed))))
         if output.format in ANIMATIONS:

@@ -19,7 +19,7 @@ from se2net.windows import SMALL_OBJECT
 Look = Callable[[Window], np.ndarray]
 
 NOTHING = -9.0  # the logit of what is surely background
-MEMORY = 0.7  # the share of a map that comes from the frames before, where they match. More is steadier, and slower
+MEMORY = 0.7  # the share of a map that comes from the frames before, where they match. More is steadier, and lags
 CARRIED = 0.98  # that share while the network misses a chosen object
 MISSED = 0.4  # it misses one if it finds less than this share of it
 MARGIN, LEAST_MARGIN = 0.25, 0.12  # round an object, as shares of its sides: what the window aims at, and never lacks
@@ -27,7 +27,7 @@ EASING = 0.2  # the share of the way to its aim that the window goes in a frame
 WIDE_EVERY = 6  # frames between looks at the whole frame, while the window is on a small object
 SHRUNK = 0.75  # if the window holds less of the object than this share, the rest may have left it
 ENTERING_LOGIT, STAYING_LOGIT = 3.5, 2.5  # a part must reach the first to appear, and is then held above the second
-CHOSEN_MARGIN = 0.3
+CHOSEN_MARGIN = 0.3  # round a chosen object. More shows the network its neighbours, and less can lose its limbs
 OWN_FIRST = 3  # a pixel goes with another thing only if it is this many times nearer to that than to the chosen object
 # A separate part belongs to a chosen object if it is this near, as a share of the frame's width, and if their
 # histograms are within this distance.
