@@ -78,10 +78,15 @@ def pans(photos: Path, model: str = "dinov2") -> None:
 
 
 @cli.command()
-def davis(root: Path, split: str = "val", model: str = "dinov2", most: int = 1000, box: bool = False) -> None:
-    """Score the `most` first frames of each clip. With --box, the first frame's true box is followed instead."""
+def davis(
+    root: Path, split: str = "val", model: str = "dinov2", most: int = 1000, box: bool = False, alone: bool = True
+) -> None:
+    """Score the `most` first frames of each clip. With --box, the first frame's true box is followed instead.
+
+    --no-alone leaves out the score of the frames as photos.
+    """
     lines = (root / "ImageSets/480p" / f"{split}.txt").read_text().splitlines()
-    predictor, rows = se2net.load(model), {way: list[list[float]]() for way in WAYS[box:]}
+    predictor, rows = se2net.load(model), {way: list[list[float]]() for way in WAYS[box or not alone :]}
     for name in sorted({line.split("/")[3] for line in lines}):
         paths = sorted((root / "JPEGImages/480p" / name).glob("*.jpg"))[:most]
         frames = [read_photo(path).rgb for path in paths]

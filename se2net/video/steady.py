@@ -40,7 +40,7 @@ class Scene:
 
     size: Size
     small: np.ndarray  # the frame, as sRGB at the maps' size
-    tracks: list[Track]  # none, if the next frame is to start afresh
+    tracks: list[Track | Chosen]  # none, if the next frame is to start afresh
     age: int = 0  # in frames
 
 
@@ -103,7 +103,7 @@ def _afresh(opened: OpenPhoto, small: np.ndarray, request: Request) -> tuple[Fin
     if request.is_mended and result.is_empty:
         raise SE2NetError("the box, points or mask leave nothing of the first frame, so there is no object to follow")
     look, is_chosen = _looker(opened, result.settings, size, []), request.is_mended or result.settings.selection.largest
-    begun: list[Track | None] = []
+    begun: list[Track | Chosen | None] = []
     if is_chosen:
         wanted, wide = shrink(result.alpha, size) > 127, look(WHOLE)
         unedited = shrink(opened.finish(result.settings.with_edits(0)).alpha, size) > 127
@@ -114,7 +114,8 @@ def _afresh(opened: OpenPhoto, small: np.ndarray, request: Request) -> tuple[Fin
             tracks.to_follow(part, found, wide[..., 1:], small) for part in ([wanted] if result.has_own_mask else parts)
         ]
     elif ALREADY_CUT_OUT not in result.remarks:
-        begun = [Track(look(result.window), result.window)]
+        maps = look(result.window)
+        begun = [Track(maps, result.window, maps[..., 0] > 0)]
     return lambda _: result, Scene(opened.photo.size, small, [track for track in begun if track])
 
 

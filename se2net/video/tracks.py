@@ -24,9 +24,13 @@ CARRIED = 0.98  # that share while the network misses a chosen object
 MISSED = 0.4  # it misses one if it finds less than this share of it
 MARGIN, LEAST_MARGIN = 0.25, 0.12  # round an object, as shares of its sides: what the window aims at, and never lacks
 EASING = 0.2  # the share of the way to its aim that the window goes in a frame
-WIDE_EVERY = 6  # frames between looks at the whole frame, while the window is on a small object
+WIDE_EVERY = 4  # frames between looks at the whole frame, while the window is on a small object
 SHRUNK = 0.75  # if the window holds less of the object than this share, the rest may have left it
-ENTERING_LOGIT, STAYING_LOGIT = 3.5, 2.5  # a part must reach the first to appear, and is then held above the second
+# What is found this many pixels or more from the object's last place loses this much of its logits. More keeps out
+# passing scenery, and makes a thing that comes in wait longer.
+WARY_PIXELS, WARY_LOGITS = 20, 6
+SURE_LOGIT = 7  # what is above this in two frames running is taken at once, wherever it is
+STAYING_LOGIT = 2.5  # every part is held above this, or the detail stage would take it for a speck in some frames
 CHOSEN_MARGIN = 0.3  # round a chosen object. More shows the network its neighbours, and less can lose its limbs
 OWN_FIRST = 3  # a pixel goes with another thing only if it is this many times nearer to that than to the chosen object
 # A separate part belongs to a chosen object if it is this near, as a share of the frame's width, and if their
@@ -41,6 +45,7 @@ class Track:
 
     maps: np.ndarray  # as a `Look` gives them
     window: Window  # where the network looked
+    sure: np.ndarray  # bool: what it was sure of there. The window holds that too, so that a newcomer is seen again
 
     @property
     def logits(self) -> np.ndarray:
@@ -48,9 +53,11 @@ class Track:
 
 
 @dataclass(frozen=True)
-class Chosen(Track):
+class Chosen:
     """One object that a person chose."""
 
+    maps: np.ndarray
+    window: Window
     others: np.ndarray  # 1 where things are that were not chosen
     colours: np.ndarray  # the object's histogram
 
@@ -58,20 +65,24 @@ class Chosen(Track):
 def salient(track: Track, motion: Motion, look: Look, age: int, may_look_closer: bool) -> Track:
     """Go on with whatever is salient. `age` counts the frames of the scene."""
     moved = motion.carry(track.maps)
-    box = bounds(moved[..., 0] > 0)
+    was = moved[..., 0] > 0
+    box = bounds(was | track.sure)
     if not (box and may_look_closer) or motion.is_jump:
         window = WHOLE
     else:
         window = _eased(track.window, box.grown(MARGIN) if box.area < SMALL_OBJECT else WHOLE, box)
     new = look(window)
+    has_left = np.count_nonzero(new[..., 0] > 0) < SHRUNK * np.count_nonzero(track.logits > 0)
     if window != WHOLE:
-        has_left = np.count_nonzero(new[..., 0] > 0) < SHRUNK * np.count_nonzero(track.logits > 0)
         wide, inside = look(WHOLE) if has_left or age % WIDE_EVERY == 0 else moved, window.slices(moved.shape[1::-1])
         new, closer = wide.copy(), new
         new[inside] = closer[inside]
-    maps = _mixed(moved, new, MEMORY * motion.trust)
-    maps[..., 0] = _with_hysteresis(maps[..., 0], moved[..., 0] > 0)
-    return Track(maps, window)
+    sure, share_of_old = new[..., 0] > SURE_LOGIT, MEMORY * np.sqrt(motion.trust)
+    confirmed = sure & (motion.carry(track.sure.view(np.uint8)) > 0) & ~was
+    share_of_old[confirmed] = 0
+    if was.any() and not (motion.is_jump or has_left):
+        new[..., 0] -= (new[..., 0] > 0) * WARY_LOGITS * (distance_to(was | confirmed) / WARY_PIXELS).clip(max=1)
+    return Track(_mixed(moved, new, share_of_old), window, sure)
 
 
 def chosen(track: Chosen, motion: Motion, look: Look, rgb: np.ndarray) -> Chosen:
@@ -96,7 +107,6 @@ def chosen(track: Chosen, motion: Motion, look: Look, rgb: np.ndarray) -> Chosen
 
     is_missed = np.count_nonzero(own & was) < MISSED * np.count_nonzero(was)
     maps = _mixed(moved, new, np.sqrt(np.sqrt(motion.trust)) * CARRIED if is_missed else MEMORY * motion.trust)
-    maps[..., 0] = _with_hysteresis(maps[..., 0], was)
     colours = track.colours + RECOLOURING * (histogram(rgb, own) - track.colours) if own.any() else track.colours
     # A thing that touches the object does not add to the others, or one mistake would eat the object bit by bit.
     return Chosen(maps, window, (others | (foreign & ~touching)).astype(np.float32), colours)
@@ -121,11 +131,6 @@ def _eased(last: Window, aim: Window, box: Window) -> Window:
 
 
 def _mixed(old: np.ndarray, new: np.ndarray, share_of_old: np.ndarray) -> np.ndarray:
-    return cv2.blendLinear(old, new, share_of_old, 1 - share_of_old)
-
-
-def _with_hysteresis(logits: np.ndarray, was: np.ndarray) -> np.ndarray:
-    """Keep a doubtful part from blinking: it needs more to appear than to stay."""
-    found = logits > 0
-    seeds = was | (logits >= min(ENTERING_LOGIT, logits.max() / 2))
-    return made_sure(np.where(found & ~connected_to(found, seeds), -logits, logits), STAYING_LOGIT)
+    maps = cv2.blendLinear(old, new, share_of_old, 1 - share_of_old)
+    maps[..., 0] = made_sure(maps[..., 0], STAYING_LOGIT)
+    return maps

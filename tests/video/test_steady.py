@@ -95,3 +95,9 @@ def test_what_a_click_took_from_a_moving_object_stays_away(predictor):
     saucer = np.s_[235:285, 85:125]  # in both frames
     assert predictor.predict(frames[-1]).mask[saucer].mean() > 0.5
     assert last.mask[saucer].max() == 0 and last.mask.sum() == pytest.approx(first.mask.sum(), rel=0.15)
+
+
+def test_a_second_object_that_comes_in_is_taken_within_a_few_frames(predictor, things):
+    scenes = [scene((things[0], (10, 20)), (things[1], (640 - 25 * n, 150)), seed=n) for n in range(11)]
+    *_, last = predictor.predict_frames(frame for frame, _ in scenes)
+    assert iou(last, scenes[-1][1][0] | scenes[-1][1][1]) > 0.9
