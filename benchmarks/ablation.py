@@ -50,7 +50,9 @@ def plot(runs: dict[str, list[Steps]], path: Path) -> None:
     figure.savefig(path)
 
 
-def main(data: Path, images: Path, masks: Path, steps: int = 3000, out: Path = Path("runs/ablation")) -> None:
+def main(
+    data: Path, images: Path, masks: Path, steps: int = 1200, precision: str = "no", out: Path = Path("runs/ablation")
+) -> None:
     """Train five networks on DATA, which is DUTS-TR, and score them on IMAGES and MASKS. The same command resumes."""
     runs: dict[str, list[Steps]] = {name: [] for name in VARIANTS}
     for name, (settings, seeds) in VARIANTS.items():
@@ -58,7 +60,7 @@ def main(data: Path, images: Path, masks: Path, steps: int = 3000, out: Path = P
             folder = out / f"{name.replace(' ', '-')}-{seed}-{steps}"
             if not (scores := folder / "scores.json").exists():
                 options = [f"--data={data}", f"--out={folder}", f"--steps={steps}", f"--seed={seed}", "--validations=1"]
-                options += [f"--set={setting}" for setting in settings]
+                options += [f"--precision={precision}", *(f"--set={setting}" for setting in settings)]
                 subprocess.run([sys.executable, "-m", "se2net", "train", "ablation", *options], check=True)
                 scores.write_text(json.dumps(scores_of(folder / "best.safetensors", find_pairs(images, masks))))
             runs[name].append(json.loads(scores.read_text()))
