@@ -126,7 +126,7 @@ def test_a_small_object_on_a_panorama_gets_a_closer_look_and_is_opaque(predictor
 
 
 def test_the_alpha_step_can_be_swapped(predictor, monkeypatch):
-    monkeypatch.setattr(predictor, "detail", lambda photo, coarse, kinds: (-coarse, []))
+    monkeypatch.setattr(predictor, "detail", lambda photo, coarse, kinds, held: (-coarse, []))
     mask = predictor.predict(pixels(COFFEE)).mask
     assert mask[0, 0] == 1 and mask[150, 290] == 0
 
