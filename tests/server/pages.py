@@ -54,7 +54,8 @@ def mask_of(page):
 
 
 def on_screen(page, x, y):
-    box = page.locator("#editor img").first.bounding_box()
+    # In one step, since the editor replaces its pictures whenever the server redraws them.
+    box = page.wait_for_function("document.querySelector('#editor img')?.getBoundingClientRect().toJSON()").json_value()
     return {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
 
 
