@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 from dataclasses import fields
 from zipfile import ZipFile
 
@@ -44,7 +45,10 @@ def test_a_result_is_opened_from_the_gallery_mended_and_zipped(visit, tmp_path):
 
     page.locator(".se-card", has_text="coffee.jpg").click()
     expect(page.locator("#back")).to_be_visible()
-    assert shown(page, CUTOUT)[0, 0].tolist() == [255, 255, 255]
+    deadline = time.monotonic() + 60  # the photo can be drawn once before the batch's look has reached its controls
+    while shown(page, CUTOUT)[0, 0].tolist() != [255, 255, 255]:
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(200)
     page.get_by_label("Erase brush", exact=True).check()
     expect(page.locator("#editor img")).to_be_visible()
     use(page, "Erase brush", (0.42, 0.3), (0.55, 0.3))
