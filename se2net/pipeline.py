@@ -135,7 +135,7 @@ class OpenPhoto:
         """Take a person's own mask as the result. The network runs only if its maps are asked for."""
         settings = replace(self._possible(settings), detail=False, selection=Selection())
         maps: Callable[[], Maps] = partial(self._maps, settings)
-        return Saliency(self.photo, settings, self.predictor.name, maps, _shown(self.photo, mask), WHOLE, [])
+        return Saliency(self.photo, settings, self.predictor.name, maps, self.photo.shown(mask), WHOLE, [])
 
     def _found(self, photo: Photo, settings: Settings) -> Saliency:
         """Run every step but the edits, on the photo or on a reduced copy of it."""
@@ -169,10 +169,10 @@ class OpenPhoto:
         if region.max() <= 0.5:
             return np.zeros(photo.size[::-1], np.uint8), []
         if not (settings.detail and self.predictor.detail) or kinds is None:
-            return _shown(photo, to_uint8(window.paste(region, photo.size))), []
+            return photo.shown(to_uint8(window.paste(region, photo.size))), []
         part = photo.cropped(window)
         logits, passes = self.predictor.detail(part, to_logits(region), kinds, held)
-        return _shown(photo, window.paste(to_alpha(logits, part.size), photo.size)), passes
+        return photo.shown(window.paste(to_alpha(logits, part.size), photo.size)), passes
 
     def _mended(self, found: Saliency, settings: Settings) -> Saliency:
         """Play the edits on a result, from the one before the last if that is kept."""
@@ -190,7 +190,7 @@ class OpenPhoto:
             history.update(repr(edit).encode())
             if count > len(start.settings.selection.edits):
                 remembered(self._patches, history.digest(), partial(mender.patch, alpha, edits[:count])).put_on(alpha)
-        return replace(found, settings=settings, alpha=_shown(photo, alpha))
+        return replace(found, settings=settings, alpha=photo.shown(alpha))
 
     def _outline(self, prediction: Prediction, window: Window, coarse: np.ndarray) -> np.ndarray:
         """Run the detail stage on an edit's window."""
@@ -203,8 +203,3 @@ class OpenPhoto:
         whole = np.dstack([prediction.window.paste(plane, size) for plane in planes])  # what was not seen is solid
         kinds = cv2.resize(whole[window.slices(size)], coarse.shape[::-1])
         return to_alpha(self.predictor.detail(part, coarse, kinds)[0], part.size)
-
-
-def _shown(photo: Photo, alpha: np.ndarray) -> np.ndarray:
-    """What is transparent in the photo stays so."""
-    return alpha if photo.alpha is None else np.minimum(alpha, photo.alpha)

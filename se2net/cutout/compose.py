@@ -53,7 +53,7 @@ def _shaped(photo: Photo, alpha: np.ndarray, style: Style) -> np.ndarray:
     alpha = edge.grown(alpha, style.grow) if style.grow else alpha
     alpha = alpha if style.threshold is None else edge.hardened(alpha, style.threshold)
     alpha = ~alpha if style.invert else alpha
-    return alpha if photo.alpha is None or not (style.grow or style.invert) else np.minimum(alpha, photo.alpha)
+    return photo.shown(alpha) if style.grow or style.invert else alpha
 
 
 def _without_faint(alpha: np.ndarray) -> np.ndarray:

@@ -88,6 +88,10 @@ class Photo:
         part = window.slices(self.size)
         return replace(self, rgb=self.rgb[part], alpha=None if self.alpha is None else self.alpha[part])
 
+    def shown(self, alpha: np.ndarray) -> np.ndarray:
+        """A uint8 mask of this photo, less what is transparent in the photo itself."""
+        return alpha if self.alpha is None else np.minimum(alpha, self.alpha)
+
     def to_srgb(self, backdrop: int | None = None) -> np.ndarray:
         """(H, W, 3) sRGB, with a grey level behind what is transparent: by default, that of `backdrop_for`."""
         rgb = colour.convert(Image.fromarray(self.rgb), self.profile, None) if self.profile else self.rgb

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 import cv2
@@ -29,7 +28,8 @@ SIDE = 480  # of the coarse maps and the optical flow
 MEMORY = 0.6  # the share of the finished alpha that comes from the frames before, where they match
 REACH = 10  # pixels round the object within which that counts. Further away it would be a ghost
 LEAST_ADDED = 0.02  # what clicks added is followed on its own if it is this share of the object
-
+# Without this table, rounding would keep a mix for ever a level or two from clear, or from opaque.
+_SETTLED = np.array([0, 0, 0, *range(3, 253), 255, 255, 255], np.uint8)
 
 Finish = Callable[[Saliency | None], Saliency]  # from the result of the frame before, to this frame's
 
@@ -145,13 +145,5 @@ def _steadied(result: Saliency, last: Saliency, motion: Motion) -> np.ndarray:
     before = np.ascontiguousarray(places(motion.flow, photo.size)[part])
     share = MEMORY * trust_in(carried(last.photo.rgb, before), photo.rgb[part]) * (near[part] > 0)
     mixed = cv2.blendLinear(carried(last.alpha, before), alpha[part], share, 1 - share)
-    alpha[part] = cv2.LUT(mixed, _settling())
-    return alpha if photo.alpha is None else np.minimum(alpha, photo.alpha)
-
-
-@cache
-def _settling() -> np.ndarray:
-    """Without this table, rounding would keep a mix for ever a level or two from clear, or from opaque."""
-    levels = np.arange(256, dtype=np.uint8)
-    levels[:3], levels[-3:] = 0, 255
-    return levels
+    alpha[part] = cv2.LUT(mixed, _SETTLED)
+    return photo.shown(alpha)
