@@ -44,13 +44,12 @@ def find_photos(
             photos = [p for p in photos if not p.resolve().is_relative_to(out)]
         photos = [p for p in photos if not is_result(p.resolve())]
         videos = [] if clips else list(filter(has_video_name, photos))
-        if len(photos) == len(videos):
-            hint = (
-                " (--clips takes its videos)" if videos else "" if recursive else " (--recursive looks in subfolders)"
-            )
-            raise SE2NetError(f"{path}: no images in it{hint}")
-        left += videos
         photos = photos if clips else list(filter(is_image, photos))
+        if videos and not photos:
+            raise SE2NetError(f"{path}: no images in it (--clips takes its videos)")
+        if not photos:
+            raise SE2NetError(f"{path}: no images in it{'' if recursive else ' (--recursive looks in subfolders)'}")
+        left += videos
         for photo in photos:
             found.setdefault(photo.resolve(), (photo, out / photo.parent.relative_to(path)))
     return dict(found.values()), [video for video in left if video.resolve() not in found]

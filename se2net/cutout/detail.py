@@ -123,11 +123,18 @@ def _plan(size: Size, logits: np.ndarray, level: Level, held: float | None) -> P
     while (tiles := tiles_at(scale)).pixels > level.work:
         scale *= min(math.sqrt(level.work / tiles.pixels), 0.95)
     wanted = 1 if scale >= level.spared else scale
-    if held and abs(math.log(wanted / held)) < math.log(HELD_UP_TO):
-        wanted = (
-            held if abs(math.log(wanted / held)) < HELD_SLACK else held * HELD_STEP ** math.copysign(1, wanted - held)
-        )
+    wanted = _towards(wanted, held) if held else wanted
     return tiles if wanted == scale else tiles_at(min(wanted, 1))
+
+
+def _towards(wanted: float, held: float) -> float:
+    """The scale for a clip's frame, where the frame before had `held`."""
+    gap = abs(math.log(wanted / held))
+    if gap < HELD_SLACK:
+        return held
+    if gap >= math.log(HELD_UP_TO):
+        return wanted
+    return held * HELD_STEP ** math.copysign(1, wanted - held)
 
 
 def _floor(sure: np.ndarray, bite: int) -> np.ndarray:

@@ -43,11 +43,8 @@ CODECS = {
     ),
     "mov": Codecs(
         "prores_ks",
-        {
-            "profile": "4444",
-            "flags": "+qscale",
-            "global_quality": "472",
-        },  # a fixed quantiser of 4 is four times as quick
+        # A fixed quantiser of 4, which FFmpeg counts in 118ths, is four times as quick as a search for one.
+        {"profile": "4444", "flags": "+qscale", "global_quality": "472"},
         ("yuv444p10le", "yuva444p10le"),
         "pcm_s16le",
         ("aac", "alac", "pcm_s"),
